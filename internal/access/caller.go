@@ -1,0 +1,81 @@
+// Package access decides who is calling, and how often they may create links.
+//
+// A Guard turns a request into a Caller, from an API key, a sign-in cookie or
+// local mode. What a Caller may then do with a link is the server's decision.
+// Nothing here but Proxies is on the path of a redirect.
+package access
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"time"
+)
+
+// The owners that no key file needs to name.
+const (
+	adminOwner  = "admin"
+	publicOwner = "public"
+)
+
+// A Caller is whoever sent a request.
+type Caller struct {
+	Owner string     // the key's name; "admin" in local mode and for the first key; "public" without a key
+	Admin bool       // may see and change every link
+	Known bool       // has a valid key, or is the local admin
+	Addr  netip.Addr // the client's address
+
+	keyID string // "" without a key
+	rate  ownRate
+}
+
+// Scope names the space of the caller's idempotency keys: its owner if it is
+// known, else its address. No owner's scope equals an address's.
+func (c Caller) Scope() string {
+	if c.Known {
+		return "owner:" + c.Owner
+	}
+	return addressBucket + subscriber(c.Addr)
+}
+
+// subscriber names the party behind addr. One IPv6 customer has a whole /64 to choose from.
+func subscriber(addr netip.Addr) string {
+	if addr = addr.Unmap(); addr.Is6() {
+		return netip.PrefixFrom(addr, 64).Masked().String()
+	}
+	return addr.String()
+}
+
+// The errors that wrap these have a text that is fit to show to the caller.
+var (
+	ErrUnauthorized = errors.New("unauthorized")
+	ErrForbidden    = errors.New("forbidden")
+)
+
+// A refusal wraps one of the errors above without repeating its text.
+type refusal struct {
+	kind   error
+	detail string
+}
+
+func (r refusal) Error() string { return r.detail }
+func (r refusal) Unwrap() error { return r.kind }
+
+// A RateError says that the caller has used up its allowance.
+type RateError struct {
+	RetryAfter time.Duration // whole seconds, rounded up, as the Retry-After header needs
+
+	guessing bool
+}
+
+func (e *RateError) Error() string {
+	cause := "too many links were created in a short time"
+	if e.guessing {
+		cause = "too many wrong API keys came from this address"
+	}
+	return fmt.Sprintf("%s; try again in %v", cause, e.RetryAfter)
+}
+
+func wholeSeconds(d time.Duration) time.Duration {
+	return (d + time.Second - 1).Truncate(time.Second)
+}

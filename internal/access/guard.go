@@ -1,0 +1,151 @@
+package access
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// Allowances, each for a minute.
+const (
+	keyedRate     = 600 // ten a second suits a script; bulk belongs in an import
+	anonymousRate = 20  // more than a person pastes
+	guessRate     = 20  // room for a script that still holds a revoked key to see its 401
+)
+
+// Options configure a Guard.
+type Options struct {
+	Local   bool             // whoever reaches the port directly is the admin
+	Public  bool             // callers without a key may create links
+	Rate    int              // creations a minute; 0 is no limit; -1 takes the defaults
+	BaseURL string           // as a browser spells it, without a trailing slash, or ""
+	Proxies Proxies          // whose forwarding headers are believed
+	Keys    func() *Keys     // the set in force; it may be nil or return nil
+	Limiter Limiter          // nil takes NewLimiter(Now)
+	Now     func() time.Time // nil takes time.Now
+}
+
+// A Guard identifies callers and applies their limits. It is safe for concurrent use.
+type Guard struct {
+	opts        Options
+	base        baseURL
+	crossOrigin http.CrossOriginProtection
+}
+
+// NewGuard returns a Guard.
+func NewGuard(opts Options) *Guard {
+	if opts.Keys == nil {
+		opts.Keys = func() *Keys { return nil }
+	}
+	if opts.Limiter == nil {
+		opts.Limiter = NewLimiter(opts.Now)
+	}
+	return &Guard{opts: opts, base: splitBaseURL(opts.BaseURL)}
+}
+
+// Local reports whether the server is in local mode.
+func (g *Guard) Local() bool { return g.opts.Local }
+
+// Public reports whether callers without a key may create links.
+func (g *Guard) Public() bool { return g.opts.Public }
+
+// Identify returns the first of these that applies: the holder of the Bearer
+// key, the holder of the sign-in cookie (only if cookie is true), the admin of
+// local mode, the anonymous caller. Having no key, or a stale cookie, is no error.
+//
+// A wrong key is ErrUnauthorized, or a *RateError after too many. Without a
+// key, a browser's cross-origin request that changes something is ErrForbidden.
+// Beside an error the Caller is the anonymous one.
+func (g *Guard) Identify(r *http.Request, cookie bool) (Caller, error) {
+	local := g.opts.Local && !looksProxied(r)
+	// Local mode has no keys, so one that a client sends out of habit means nothing.
+	if !local {
+		scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		switch {
+		case strings.EqualFold(scheme, "Bearer"):
+			return g.IdentifyKey(r, key)
+		case strings.HasPrefix(scheme, keyPrefix) || strings.HasPrefix(key, keyPrefix):
+			// With -public, passing this over would make a link that its author does not own.
+			// Other credentials, such as Basic, are meant for a proxy in front.
+			return g.anonymous(r), refusal{ErrUnauthorized, `send the API key as "Authorization: Bearer KEY"`}
+		}
+	}
+
+	caller := g.anonymous(r)
+	if err := g.checkOrigin(r); err != nil {
+		return caller, err
+	}
+	if cookie {
+		if k, ok := g.signedIn(r); ok {
+			return k.caller(caller.Addr), nil
+		}
+	}
+	if local {
+		return Caller{Owner: adminOwner, Admin: true, Known: true, Addr: caller.Addr}, nil
+	}
+	return caller, nil
+}
+
+// IdentifyKey returns the holder of a key that came with r, in whatever way.
+// It knows nothing of local mode, cookies or origins.
+//
+// The key is tested before the limit on guesses, so that nobody can lock out
+// those who share their address. What defeats guessing is the key's length.
+func (g *Guard) IdentifyKey(r *http.Request, key string) (Caller, error) {
+	caller := g.anonymous(r)
+	if key = strings.TrimSpace(key); key == "" {
+		return caller, refusal{ErrUnauthorized, "the API key is empty; send the key that urlshort printed"}
+	}
+	if k, ok := g.opts.Keys().find(tokenOf(key)); ok {
+		return k.caller(caller.Addr), nil
+	}
+	// If the limiter fails, the key is wrong all the same.
+	wait, err := g.opts.Limiter.Take(r.Context(), guessBucket+subscriber(caller.Addr), guessRate)
+	if err == nil && wait > 0 {
+		return caller, &RateError{RetryAfter: wholeSeconds(wait), guessing: true}
+	}
+	return caller, refusal{ErrUnauthorized, "the API key is wrong or was revoked; check it, or ask the admin for a new one"}
+}
+
+func (g *Guard) anonymous(r *http.Request) Caller {
+	addr, _ := g.opts.Proxies.Client(r)
+	return Caller{Owner: publicOwner, Addr: addr}
+}
+
+// AllowCreate takes one creation from the caller's allowance. It returns a
+// *RateError if none is left, or the limiter's own error.
+func (g *Guard) AllowCreate(ctx context.Context, c Caller) error {
+	rate := g.rateOf(c)
+	if rate == 0 {
+		return nil
+	}
+	bucket := keyBucket + c.keyID
+	if !c.Known {
+		bucket = addressBucket + subscriber(c.Addr)
+	}
+	wait, err := g.opts.Limiter.Take(ctx, bucket, rate)
+	if err != nil {
+		return err
+	}
+	if wait > 0 {
+		return &RateError{RetryAfter: wholeSeconds(wait)}
+	}
+	return nil
+}
+
+// rateOf returns the caller's creations a minute, or 0 for no limit.
+func (g *Guard) rateOf(c Caller) int {
+	switch {
+	case c.rate.set:
+		return c.rate.perMinute
+	case g.opts.Rate >= 0:
+		return g.opts.Rate
+	case !c.Known:
+		return anonymousRate
+	case g.opts.Local:
+		return 0
+	default:
+		return keyedRate
+	}
+}

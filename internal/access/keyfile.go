@@ -1,0 +1,159 @@
+package access
+
+// The key file is text: comments, a line that names the format, then a line for each key.
+//
+//	# name role rate hash
+//	urlshort-keys 1
+//	ops admin default 3f9a…
+//	Marketing team owner 60 b07c…
+//
+// The hash comes last and has a fixed length, so a line that was cut short
+// never reads as a key with another name or rate.
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	formatName    = "urlshort-keys"
+	formatVersion = "1"
+	formatLine    = formatName + " " + formatVersion
+
+	maxKeys       = 100_000 // with maxLineLength, bounds the cost of naming the wrong file
+	maxLineLength = 4096    // ten times the longest key line, to leave room for comments
+	maxNameLength = 64      // code points, as for an alias
+)
+
+// ParseKeys reads a key file. One that is empty, or all comments, has no keys.
+// An error names the line and never quotes it, in case a key was pasted there.
+func ParseKeys(r io.Reader) (*Keys, error) {
+	keys, _, err := parseKeyFile(r)
+	return keys, err
+}
+
+// parseKeyFile also reports whether the file has its format line yet.
+func parseKeyFile(r io.Reader) (keys *Keys, started bool, err error) {
+	keys = &Keys{byHash: make(map[keyHash]entry)}
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, maxLineLength)
+	n := 1
+	for ; lines.Scan(); n++ {
+		text := lines.Text()
+		if n == 1 {
+			text = strings.TrimPrefix(text, "\ufeff") // some Windows editors start a file with it
+		}
+		switch fields := strings.Fields(text); {
+		case len(fields) == 0 || fields[0][0] == '#':
+		case !started:
+			started, err = true, checkFormat(fields)
+		default:
+			err = keys.add(fields, n)
+		}
+		if err != nil {
+			return nil, false, fmt.Errorf("line %d: %w", n, err)
+		}
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return nil, false, fmt.Errorf("line %d: longer than %d bytes; is this a key file?", n, maxLineLength)
+	} else if err != nil {
+		return nil, false, err
+	}
+	return keys, started, nil
+}
+
+func checkFormat(fields []string) error {
+	switch {
+	case len(fields) != 2 || fields[0] != formatName:
+		return fmt.Errorf("a key file starts with %q; make one with: urlshort key -keys FILE NAME", formatLine)
+	case fields[1] != formatVersion:
+		return fmt.Errorf("this urlshort reads format %s alone; use the version that wrote the file", formatVersion)
+	}
+	return nil
+}
+
+func (k *Keys) add(fields []string, line int) error {
+	e, err := parseEntry(fields)
+	if err != nil {
+		return err
+	}
+	if first, ok := k.byHash[e.hash]; ok {
+		return fmt.Errorf("the same key is on line %d; remove one of the two", first.line)
+	}
+	if len(k.byHash) == maxKeys {
+		return fmt.Errorf("more than %d keys; revoke some", maxKeys)
+	}
+	e.line = line
+	k.byHash[e.hash] = e
+	return nil
+}
+
+func parseEntry(fields []string) (e entry, err error) {
+	n := len(fields) - 3
+	if n < 1 {
+		return entry{}, errors.New("expected a name, a role, a rate and a hash; add keys with: urlshort key -keys FILE NAME")
+	}
+	if e.hash, err = parseHash(fields[n+2]); err != nil {
+		return entry{}, err
+	}
+	if e.rate, err = parseRate(fields[n+1]); err != nil {
+		return entry{}, err
+	}
+	if e.admin = fields[n] == "admin"; !e.admin && fields[n] != "owner" {
+		return entry{}, errors.New(`the role must be "owner" or "admin"`)
+	}
+	e.owner = strings.Join(fields[:n], " ")
+	return e, checkName(e.owner)
+}
+
+// String returns the entry's line in the key file.
+func (e entry) String() string {
+	return strings.Join([]string{e.owner, e.role(), e.rate.String(), e.hash.String()}, " ")
+}
+
+func (e entry) role() string {
+	if e.admin {
+		return "admin"
+	}
+	return "owner"
+}
+
+func parseRate(s string) (ownRate, error) {
+	if s == "default" {
+		return ownRate{}, nil
+	}
+	n, err := strconv.Atoi(s)
+	if err != nil || n < 0 || n > math.MaxInt32 {
+		return ownRate{}, errors.New(`the rate must be a number of links a minute, 0 for no limit, or "default"`)
+	}
+	return ownRate{perMinute: n, set: true}, nil
+}
+
+func (r ownRate) String() string {
+	if !r.set {
+		return "default"
+	}
+	return strconv.Itoa(r.perMinute)
+}
+
+// checkName accepts the names that come back from the key file as they went in.
+func checkName(name string) error {
+	switch {
+	case name == "" || utf8.RuneCountInString(name) > maxNameLength:
+		return fmt.Errorf("a name has 1 to %d characters", maxNameLength)
+	case strings.EqualFold(name, publicOwner):
+		return errors.New(`the name "public" stands for callers without a key; choose another`)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return errors.New("a name holds printable characters alone")
+	case name[0] == '#' || name != strings.Join(strings.Fields(name), " "):
+		return errors.New("a name cannot start with #, and has spaces only singly and between words")
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package access
+
+// A key is never stored. Two steps of SHA-256 lead from it to what is:
+//
+//	key     usk_7m2…   shown once; sent in Authorization
+//	token   SHA-256("urlshort token\n" + key)   the sign-in cookie
+//	hash    SHA-256(token)                      the key file
+//
+// Neither step can be undone, so the file yields no cookie, and a cookie no
+// key. A key is 130 random bits, so a salt or a slow hash would add nothing,
+// and the timing of a map lookup by hash gives away nothing of use.
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+)
+
+// keyPrefix lets people and secret scanners tell what a key is.
+const keyPrefix = "usk_"
+
+type (
+	token   [sha256.Size]byte
+	keyHash [sha256.Size]byte
+)
+
+func newKey() (string, keyHash) {
+	key := keyPrefix + strings.ToLower(rand.Text())
+	return key, tokenOf(key).hash()
+}
+
+func tokenOf(key string) token { return sha256.Sum256([]byte("urlshort token\n" + key)) }
+
+func (t token) hash() keyHash { return sha256.Sum256(t[:]) }
+
+func (h keyHash) String() string { return hex.EncodeToString(h[:]) }
+
+// id names a key in public. 48 bits are short enough to type, and two keys of one file will not share them.
+func (h keyHash) id() string { return hex.EncodeToString(h[:6]) }
+
+func parseHash(s string) (keyHash, error) {
+	raw, err := hex.DecodeString(s)
+	if err != nil || len(raw) != len(keyHash{}) {
+		return keyHash{}, errors.New("the hash must be 64 hexadecimal digits")
+	}
+	return keyHash(raw), nil
+}
+
+// ownRate is a key's own limit on creations. The zero value leaves it to the server.
+type ownRate struct {
+	perMinute int // 0 is no limit
+	set       bool
+}
+
+// An entry is all that is known of a key.
+type entry struct {
+	hash  keyHash
+	owner string
+	admin bool
+	rate  ownRate
+	line  int // in the key file, from 1
+}
+
+func (e entry) caller(addr netip.Addr) Caller {
+	return Caller{Owner: e.owner, Admin: e.admin, Known: true, Addr: addr, keyID: e.hash.id(), rate: e.rate}
+}
+
+// Keys is a set of hashed API keys that never changes. A nil *Keys is empty.
+type Keys struct {
+	byHash map[keyHash]entry
+}
+
+// Len returns the number of keys.
+func (k *Keys) Len() int {
+	if k == nil {
+		return 0
+	}
+	return len(k.byHash)
+}
+
+func (k *Keys) find(t token) (entry, bool) {
+	if k == nil {
+		return entry{}, false
+	}
+	e, ok := k.byHash[t.hash()]
+	return e, ok
+}
+
+// NewFirstKey makes the admin key of a server that has no key file. The key is
+// to be shown once, and the hash to be kept for FirstKeys.
+func NewFirstKey() (key, hash string) {
+	key, h := newKey()
+	return key, h.String()
+}
+
+// FirstKeys returns the set that holds only the key with this hash, as the admin "admin".
+func FirstKeys(hash string) (*Keys, error) {
+	h, err := parseHash(strings.TrimSpace(hash))
+	if err != nil {
+		return nil, fmt.Errorf("the first admin key's record is damaged: %w", err)
+	}
+	return &Keys{byHash: map[keyHash]entry{h: {hash: h, owner: adminOwner, admin: true}}}, nil
+}

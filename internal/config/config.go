@@ -1,0 +1,100 @@
+// Package config reads the server's settings from flags and the environment.
+//
+// It checks what can be told from the text alone, so that a mistake costs one
+// line and exit status 2. Whether a file exists or a port is free is for the
+// code that opens it.
+package config
+
+import (
+	"flag"
+	"math"
+	"net/netip"
+	"time"
+)
+
+// Config holds the settings that urlshort and urlshort-cluster share.
+type Config struct {
+	Addr         string
+	BaseURL      string   // as a browser spells it, without a trailing slash; "" if not given
+	BasePath     string   // the decoded path of BaseURL: "" or "/go"
+	OwnHosts     []string // each a host or host:port
+	MaxURLLength int
+	MaxMemory    int64 // bytes; 0 if not given
+
+	KeysFile       string
+	Public         bool
+	PrivateStats   bool
+	Rate           int // creations a minute; 0 is no limit; -1 if not given
+	TrustedProxies []netip.Prefix
+
+	Blocklist    string
+	CheckHops    int
+	CheckPrivate bool
+	KeepExpired  time.Duration // 0 is for good
+
+	Analytics     bool
+	GeoIP         string
+	CountryHeader string // in canonical form, so that it can index an http.Header
+}
+
+const (
+	// maxURLLength is far past what a browser or proxy takes in a header.
+	maxURLLength = 1 << 20
+	// maxHops is five times the chain at which browsers give up.
+	maxHops = 100
+)
+
+// Local reports whether a server that listens on the given address is in local
+// mode, where every caller is the admin. Each flag tested here says that other
+// people are expected to reach the server.
+func (c Config) Local(listening netip.Addr) bool {
+	return listening.IsLoopback() && c.BaseURL == "" && len(c.OwnHosts) == 0 &&
+		len(c.TrustedProxies) == 0 && c.KeysFile == "" && !c.Public
+}
+
+// Warnings returns a line for the log about each flag that has no effect
+// beside the others. These are not errors, so that one flag can turn off a
+// feature which the environment sets up.
+func (c Config) Warnings() []string {
+	var lines []string
+	if c.CheckPrivate && c.CheckHops == 0 {
+		lines = append(lines, "-check-private has no effect without -check-hops; add -check-hops 5")
+	}
+	if c.CountryHeader != "" && len(c.TrustedProxies) == 0 {
+		lines = append(lines, "-country-header is ignored, because only a trusted proxy may set it; name yours with -trusted-proxy")
+	}
+	if !c.Analytics && (c.GeoIP != "" || c.CountryHeader != "") {
+		lines = append(lines, "-geoip and -country-header have no effect with -analytics=false")
+	}
+	return lines
+}
+
+// register gives c its defaults and binds the flags to it.
+func (c *Config) register(fs *flag.FlagSet) {
+	*c = Config{Addr: "127.0.0.1:8080", MaxURLLength: 8192, Rate: -1, KeepExpired: 720 * time.Hour}
+
+	fs.Func("addr", "`host:port` to listen on (default 127.0.0.1:8080)", into(&c.Addr, parseAddr))
+	fs.Func("base-url", "`URL` that every short link starts with; it may have a path\n(default http://localhost:<port> on loopback, else the request's own host)",
+		func(s string) (err error) {
+			c.BaseURL, c.BasePath, err = parseBaseURL(s)
+			return err
+		})
+	fs.Func("own-host", "further `names` of this server; repeat it or use commas", appendTo(&c.OwnHosts, parseHost))
+	fs.Func("max-url-length", "longest target, in `bytes` (default 8192)", into(&c.MaxURLLength, intBetween(1, maxURLLength)))
+	fs.Func("max-memory", "`size` that the whole process stays under, such as 256MiB or 4GiB\n(default 3/4 of the container's or machine's memory)", into(&c.MaxMemory, parseMemory))
+
+	fs.StringVar(&c.KeysFile, "keys", "", "`file` of API keys, written by the key command")
+	fs.BoolVar(&c.Public, "public", false, "let callers without a key create links")
+	fs.BoolVar(&c.PrivateStats, "private-stats", false, "show /stats/<key> to the link's owner alone")
+	fs.Func("rate", "`number` of links that a key, or an address without one, may create a minute; 0 is no limit\n(default 600 with a key, 20 without, no limit in local mode)", into(&c.Rate, intBetween(0, math.MaxInt32)))
+	fs.Func("trusted-proxy", "`CIDRs` whose X-Forwarded-* and country headers are believed; repeat it or use commas", appendTo(&c.TrustedProxies, parseNetwork))
+
+	fs.StringVar(&c.Blocklist, "blocklist", "", "`file` of hosts and URL prefixes that get a warning page in place of a redirect")
+	fs.Func("check-hops", "follow a new target's own redirects, this `number` at most (default 0: off)", into(&c.CheckHops, intBetween(0, maxHops)))
+	fs.BoolVar(&c.CheckPrivate, "check-private", false, "let -check-hops reach private and loopback addresses")
+	fs.Func("keep-expired", "`duration` for which an expired link can be revived; 0 is for good (default 720h)", into(&c.KeepExpired, parseDuration))
+
+	fs.BoolVar(&c.Analytics, "analytics", true, "record clicks over time; -analytics=false keeps hits alone")
+	fs.StringVar(&c.GeoIP, "geoip", "", "country database: an .mmdb `file`")
+	fs.Func("country-header", "`header` in which a trusted proxy names the country, such as CF-IPCountry", into(&c.CountryHeader, parseHeaderName))
+}
