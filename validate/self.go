@@ -1,0 +1,109 @@
+package validate
+
+import (
+	"fmt"
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+)
+
+// SelfOptions lists the ways by which a server can be reached.
+type SelfOptions struct {
+	BaseURL string       // the prefix of its short URLs; may be empty, and may have a path
+	Hosts   []string     // its further names, each a host or host:port
+	Port    uint16       // the port it listens on; 0 if it does not listen
+	Addrs   []netip.Addr // the addresses it listens on
+}
+
+// Self recognises targets that lead back to this server. Ports 80 and 443 count as one; any other
+// port is another server. A Self is immutable. A nil *Self knows only the host of the request.
+type Self struct {
+	base     site
+	basePath string // decoded, without a trailing slash; empty if all of base is ours
+	names    []site
+	port     uint16
+	addrs    []netip.Addr
+}
+
+// NewSelf fails if the base URL or one of the hosts is malformed.
+func NewSelf(opts SelfOptions) (*Self, error) {
+	s := &Self{port: foldPort(opts.Port)}
+	if opts.BaseURL != "" {
+		base, err := storedForm(opts.BaseURL)
+		if err != nil {
+			return nil, fmt.Errorf("base URL: %w", err)
+		}
+		if strings.ContainsAny(base, "?#") {
+			return nil, fmt.Errorf("base URL: %s has a query or a fragment; end it with the path", quote(base))
+		}
+		at, rest := locate(base)
+		s.base, s.basePath = at, strings.TrimSuffix(routedPath(rest), "/")
+	}
+	for _, host := range opts.Hosts {
+		name, ok := parseSite(host)
+		if !ok {
+			return nil, fmt.Errorf("own host %s is not a host; write it as go.example.com or go.example.com:8443", quote(host))
+		}
+		s.names = append(s.names, name)
+	}
+	for _, addr := range opts.Addrs {
+		s.addrs = append(s.addrs, addr.Unmap().WithZone(""))
+	}
+	return s, nil
+}
+
+// Owns reports whether target, a result of [Target], is on this server, and so must not be shortened.
+// requestHost is the Host header of the request that asks, or empty. If the base URL has a path, the
+// rest of its host is someone else's.
+func (s *Self) Owns(target, requestHost string) bool {
+	at, rest := locate(target)
+	switch {
+	case s != nil && s.listensAt(at):
+		return true
+	case s != nil && at == s.base:
+		return s.underBasePath(rest)
+	case s != nil && slices.Contains(s.names, at):
+		return true
+	case requestHost == "":
+		return false
+	}
+	asked, ok := parseSite(requestHost)
+	return ok && at == asked
+}
+
+// Loops reports whether a redirect to target, a result of [Target], would send a client back to where
+// it came: the same host and port, and under the base path if there is one. It catches names that the
+// server was never told, and is cheap enough for every redirect.
+func (s *Self) Loops(target, requestHost string) bool {
+	at, rest := locate(target)
+	return at == siteOf(requestHost) && (s == nil || s.underBasePath(rest))
+}
+
+func (s *Self) listensAt(at site) bool {
+	if s.port == 0 || at.port != s.port {
+		return false
+	}
+	switch at.host {
+	case "localhost", "localhost.localdomain", "ip6-localhost", "ip6-loopback":
+		return true
+	}
+	addr := addrOf(at.host)
+	return strings.HasSuffix(at.host, ".localhost") ||
+		addr.IsLoopback() || addr.IsUnspecified() || addr.IsValid() && slices.Contains(s.addrs, addr)
+}
+
+func (s *Self) underBasePath(rest string) bool {
+	if s.basePath == "" {
+		return true
+	}
+	after, ok := strings.CutPrefix(routedPath(rest), s.basePath)
+	return ok && (after == "" || after[0] == '/')
+}
+
+// routedPath is the path by which a request gets routed: the browser resolves its dots, then a proxy
+// such as nginx decodes it, merges its slashes and resolves the dots that decoding laid bare.
+func routedPath(rest string) string {
+	spelled, _ := cutPath(rest)
+	return path.Clean(unescape(resolveDots(spelled)))
+}
