@@ -76,6 +76,12 @@ func (s *Self) Owns(target, requestHost string) bool {
 // it came: the same host and port, and under the base path if there is one. It catches names that the
 // server was never told, and is cheap enough for every redirect.
 func (s *Self) Loops(target, requestHost string) bool {
+	// Nearly every target fails this test, at its first byte.
+	_, afterScheme := cutScheme(target)
+	name, _ := cutPort(requestHost)
+	if name == "" || !hasPrefixFold(afterScheme, strings.TrimSuffix(name, ".")) {
+		return false
+	}
 	at, rest := locate(target)
 	return at == siteOf(requestHost) && (s == nil || s.underBasePath(rest))
 }

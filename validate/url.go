@@ -42,11 +42,15 @@ var (
 // cutScheme returns "http://" or "https://" and what follows it, or no scheme and all of url.
 func cutScheme(url string) (scheme, after string) {
 	for _, scheme := range [...]string{"https://", "http://"} {
-		if n := len(scheme); len(url) >= n && (url[:n] == scheme || strings.EqualFold(url[:n], scheme)) {
-			return scheme, url[n:]
+		if hasPrefixFold(url, scheme) {
+			return scheme, url[len(scheme):]
 		}
 	}
 	return "", url
+}
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }
 
 func cutAuthority(s string) (authority, rest string) {

@@ -61,7 +61,7 @@ func checkTarget(t require.TestingT, raw string) {
 		return
 	}
 	want, wantErr := browser.Parse(raw)
-	if wantErr != nil && err == nil && strings.Contains(got, "xn--") && punctuation.MatchString(asBrowserMapsIt(authority)) {
+	if wantErr != nil && err == nil && !plainURL.MatchString(unescaped(authority)) && punctuation.MatchString(asBrowserMapsIt(authority)) {
 		return
 	}
 	if wantErr != nil || want.Username()+want.Password() != "" {
@@ -107,11 +107,16 @@ func FuzzTarget(f *testing.F) {
 	f.Fuzz(func(t *testing.T, raw string) { checkTarget(t, raw) })
 }
 
-// asBrowserMapsIt undoes the escapes and the Unicode look-alikes in a host.
-func asBrowserMapsIt(authority string) string {
+func unescaped(authority string) string {
 	if decoded, err := url.PathUnescape(authority); err == nil {
-		authority = decoded
+		return decoded
 	}
+	return authority
+}
+
+// asBrowserMapsIt adds to a host what is left once its escapes and Unicode look-alikes are undone.
+func asBrowserMapsIt(authority string) string {
+	authority = unescaped(authority)
 	mapped, _ := idna.Lookup.ToUnicode(authority) // on an error it still maps all that it can
 	return strings.ReplaceAll(authority+"."+norm.NFKC.String(mapped), "@", ".")
 }
