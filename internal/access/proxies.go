@@ -87,12 +87,17 @@ func cutLast(list string) (rest, item string) {
 // parseHop reads an address with or without a port, and returns the zero Addr for anything else.
 func parseHop(s string) netip.Addr {
 	host, _ := splitPort(s)
-	if len(host) > 2 && host[0] == '[' && host[len(host)-1] == ']' {
-		host = host[1 : len(host)-1]
-	}
+	host, _ = unbracket(host)
 	host, _, _ = strings.Cut(host, "%")
 	addr, _ := netip.ParseAddr(host)
 	return addr.Unmap()
+}
+
+func unbracket(host string) (inner string, ok bool) {
+	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") {
+		return host[1 : len(host)-1], true
+	}
+	return host, false
 }
 
 // splitPort cuts ":port", colon included, from "host:port" or "[host]:port".
@@ -119,8 +124,9 @@ func isHostPort(s string) bool {
 			return false
 		}
 	}
-	if host[0] == '[' {
-		return strings.Contains(host, ":") && !strings.Contains(host, "%") && parseHop(host).IsValid() && host[len(host)-1] == ']'
+	if inner, ok := unbracket(host); ok {
+		addr, _ := netip.ParseAddr(inner)
+		return addr.Is6() && addr.Zone() == ""
 	}
 	for _, c := range []byte(host) {
 		isAlphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
