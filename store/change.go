@@ -1,0 +1,94 @@
+package store
+
+import "sync/atomic"
+
+// A Journal makes a store last. It is called from many goroutines.
+type Journal interface {
+	// Record returns once the changes are safe. The store shows them only then,
+	// and drops them on an error. Puts and Removes of one code come one at a
+	// time, in their order. Record must not write to the store.
+	Record(changes []Change) error
+	// Clicked says that a link's hits have grown, to be saved at leisure. It
+	// must not wait, and must copy code to keep it.
+	Clicked(code string)
+}
+
+// A Change is one write. It states a result, never a difference, so replaying
+// changes in order ends in the same state even if the store already shows some.
+type Change struct {
+	Op    Op
+	Link  Link
+	Token string // from the Claim of a link that was just added
+}
+
+// Op is what a Change does.
+type Op uint8
+
+const (
+	// Put stores Link whole: a new link, an edited one or a tombstone.
+	Put Op = iota
+	// Remove drops the link that has Link's Code and Seq.
+	Remove
+	// Count raises the hits of the link that has Link's Code and Seq to Link.Hits.
+	Count
+)
+
+// Replay applies a change that a journal recorded earlier, without recording it again.
+func (s *Store) Replay(c Change) {
+	defer s.shard(c.Link.Code).lock().Unlock()
+	raise(&s.seq, c.Link.Seq)
+	s.apply(c)
+}
+
+// commit records changes and then shows them. The caller holds their shards.
+func (s *Store) commit(changes ...Change) error {
+	if err := s.record(changes...); err != nil {
+		return err
+	}
+	for _, c := range changes {
+		s.apply(c)
+	}
+	return nil
+}
+
+func (s *Store) record(changes ...Change) error {
+	if s.journal == nil || len(changes) == 0 {
+		return nil
+	}
+	return s.journal.Record(changes)
+}
+
+func (s *Store) apply(c Change) {
+	link, sh := c.Link, s.shard(c.Link.Code)
+	old, exists := s.load(link.Code)
+	same := exists && old.Seq == link.Seq
+	switch {
+	case c.Op == Count && same:
+		raise(old.hits, link.Hits)
+		return
+	case c.Op == Remove && same:
+		sh.remove(link.Code)
+	case c.Op == Put && old.Seq <= link.Seq:
+		hits := old.hits
+		if !same || link.Deleted { // a new link never inherits the count of its code
+			hits = new(atomic.Uint64)
+		}
+		raise(hits, link.Hits)
+		sh.store(link.Code, link.Kind, entry{s.codec.pack(link), hits})
+		if !link.Deleted {
+			s.live.Add(1)
+		}
+	default: // about an earlier link with this code
+		return
+	}
+	if exists && !old.Deleted {
+		s.live.Add(-1)
+	}
+}
+
+// raise sets v to n, unless it is greater already.
+func raise(v *atomic.Uint64, n uint64) {
+	for old := v.Load(); old < n && !v.CompareAndSwap(old, n); {
+		old = v.Load()
+	}
+}

@@ -1,0 +1,131 @@
+package store
+
+import (
+	"encoding/binary"
+	"strings"
+	"time"
+)
+
+// A record is a link, less its code and hits, packed into one string: one
+// allocation, with no pointer in it for the collector to follow.
+//
+//	flags  seq  created  owner  origin                 [rare fields]  rest of the URL
+//	1      1–4  6        1      1–3                                   …                bytes
+//	                     admin  https://example.com                   /a?b=c
+//
+// Owner and origin are numbers in a dictionary. Most links have no rare field,
+// and pay one bit for them. The layout lives in memory only, and may change.
+type record string
+
+// The low two bits of the flags are the Kind.
+const (
+	flagDeleted = 1 << (iota + 2)
+	flagRare
+	flagReusable
+	flagDisabled
+	flagForwardQuery
+
+	kindMask = 3
+)
+
+type codec struct{ owners, origins dictionary }
+
+func (c *codec) pack(l Link) record {
+	rare := l.Title != "" || len(l.Tags) > 0 || l.MaxHits != 0 || l.RedirectStatus != 0 || l.CacheSeconds != 0 ||
+		!l.NotBefore.IsZero() || !l.ExpiresAt.IsZero() || !l.ImportedAt.IsZero()
+	origin, rest := splitOrigin(l.URL)
+
+	w := make(writer, 0, 256) // enough for most links to be packed on the stack
+	w = w.number(uint64(l.Kind) | bit(l.Deleted, flagDeleted) | bit(rare, flagRare) | bit(l.Reusable, flagReusable) |
+		bit(l.Disabled, flagDisabled) | bit(l.ForwardQuery, flagForwardQuery))
+	w = w.number(l.Seq).time(l.CreatedAt).word(&c.owners, l.Owner).word(&c.origins, origin)
+	if rare {
+		w = w.time(l.NotBefore).time(l.ExpiresAt).time(l.ImportedAt)
+		w = w.number(l.MaxHits).number(uint64(l.RedirectStatus)).number(uint64(l.CacheSeconds))
+		w = w.text(l.Title).number(uint64(len(l.Tags)))
+		for _, tag := range l.Tags {
+			w = w.text(tag)
+		}
+	}
+	return record(append(w, rest...))
+}
+
+func (c *codec) unpack(rec record) (l Link) {
+	r := reader(rec)
+	flags := r.number()
+	l.Kind, l.Deleted, l.Reusable = Kind(flags&kindMask), flags&flagDeleted != 0, flags&flagReusable != 0
+	l.Disabled, l.ForwardQuery = flags&flagDisabled != 0, flags&flagForwardQuery != 0
+	l.Seq, l.CreatedAt, l.Owner = r.number(), r.time(), r.word(&c.owners)
+	origin := r.word(&c.origins)
+	if flags&flagRare != 0 {
+		l.NotBefore, l.ExpiresAt, l.ImportedAt = r.time(), r.time(), r.time()
+		l.MaxHits, l.RedirectStatus, l.CacheSeconds = r.number(), int(r.number()), int(r.number())
+		l.Title = r.text()
+		if n := r.number(); n > 0 {
+			l.Tags = make([]string, n)
+			for i := range l.Tags {
+				l.Tags[i] = r.text()
+			}
+		}
+	}
+	l.URL = origin + string(r)
+	return l
+}
+
+// splitOrigin cuts a URL after its host.
+func splitOrigin(url string) (origin, rest string) {
+	host := strings.Index(url, "//") + 2
+	if n := strings.IndexAny(url[min(host, len(url)):], "/?#"); n >= 0 {
+		return url[:host+n], url[host+n:]
+	}
+	return url, ""
+}
+
+func bit(set bool, flag uint64) uint64 {
+	if set {
+		return flag
+	}
+	return 0
+}
+
+// zeroTime is subtracted from times, so that an unset one takes a single byte.
+var zeroTime = time.Time{}.Unix()
+
+type writer []byte
+
+func (w writer) number(n uint64) writer  { return binary.AppendUvarint(w, n) }
+func (w writer) time(t time.Time) writer { return w.number(uint64(t.Unix() - zeroTime)) }
+func (w writer) text(s string) writer    { return append(w.number(uint64(len(s))), s...) }
+
+// word writes the number that s has in d or, if it has none, a zero and s itself.
+func (w writer) word(d *dictionary, s string) writer {
+	if n := d.number(s); n != 0 {
+		return w.number(n)
+	}
+	return w.number(0).text(s)
+}
+
+// A reader takes back from the front of a record what a writer put there.
+type reader string
+
+func (r *reader) number() uint64 {
+	n, size := binary.Uvarint([]byte((*r)[:min(len(*r), binary.MaxVarintLen64)]))
+	*r = (*r)[size:]
+	return n
+}
+
+func (r *reader) time() time.Time { return time.Unix(int64(r.number())+zeroTime, 0).UTC() }
+
+func (r *reader) text() string {
+	n := r.number()
+	s := (*r)[:n]
+	*r = (*r)[n:]
+	return string(s)
+}
+
+func (r *reader) word(d *dictionary) string {
+	if n := r.number(); n != 0 {
+		return d.word(n)
+	}
+	return r.text()
+}

@@ -1,0 +1,244 @@
+// Package store keeps links in memory, in sharded concurrent maps.
+//
+// A link is one map entry: an immutable record, which holds the URL, beside an
+// atomic hit counter.
+//
+//	code ─ hash ─→ shard ─ xsync.MapOf ─→ entry{record, hits}
+//
+// A redirect is a lock-free lookup (Get) and an atomic add (Hit). Writers take
+// their shard's mutex, which readers never touch. An edit swaps the record and
+// keeps the counter, so a redirect that races with it is still counted.
+package store
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"sync/atomic"
+)
+
+// The outcomes that a caller is expected to tell apart. Any other error is the Journal's.
+var (
+	ErrNotFound  = errors.New("store: no such link")
+	ErrDeleted   = errors.New("store: the link was deleted")
+	ErrTaken     = errors.New("store: the code is taken")
+	ErrExhausted = errors.New("store: the link has had all its hits")
+)
+
+// Options configure a Store.
+type Options struct {
+	Journal Journal // if nil, links last as long as the process
+}
+
+// A Store holds links. It is safe for concurrent use. Its methods take a
+// context so that a remote store can stand in for it; this one ignores it.
+type Store struct {
+	shards  [shardCount]shard
+	codec   codec
+	journal Journal
+	seq     atomic.Uint64
+	live    atomic.Int64
+}
+
+// An Entry is a link that was looked up, with its counter at hand for Hit.
+type Entry struct {
+	Link
+	hits *atomic.Uint64
+}
+
+// New returns an empty store.
+func New(opts Options) *Store {
+	s := &Store{journal: opts.Journal}
+	for i := range s.shards {
+		s.shards[i].init()
+	}
+	return s
+}
+
+// Get returns the link with exactly this code or, failing that, the only alias
+// that differs from it in ASCII case. It takes no lock.
+func (s *Store) Get(_ context.Context, code string) (Entry, error) {
+	e, err := s.exact(code)
+	if !errors.Is(err, ErrNotFound) {
+		return e, err
+	}
+	fits := 0
+	for _, alias := range s.aliasesLike(code) {
+		if alias.Deleted {
+			err = ErrDeleted
+		} else {
+			e, fits = alias, fits+1
+		}
+	}
+	if fits != 1 {
+		return Entry{}, err
+	}
+	return e, nil
+}
+
+// Hit counts one redirect of an entry that Get returned. For a link with
+// MaxHits it returns ErrExhausted at the limit, and waits for the journal.
+func (s *Store) Hit(_ context.Context, e Entry) error {
+	if e.MaxHits == 0 {
+		e.hits.Add(1)
+		if s.journal != nil {
+			s.journal.Clicked(e.Code)
+		}
+		return nil
+	}
+	for {
+		n := e.hits.Load()
+		if n >= e.MaxHits {
+			return ErrExhausted
+		}
+		if !e.hits.CompareAndSwap(n, n+1) {
+			continue
+		}
+		err := s.record(Change{Op: Count, Link: Link{Code: e.Code, Seq: e.Seq, Hits: n + 1}})
+		if err != nil {
+			e.hits.Add(^uint64(0)) // no redirect is answered, so give the hit back
+		}
+		return err
+	}
+}
+
+// Add stores a new link and returns it with its Seq, or returns ErrTaken.
+func (s *Store) Add(_ context.Context, link Link, claim Claim) (Link, error) {
+	defer s.shard(link.Code).lock().Unlock()
+
+	var rivals []Entry
+	if link.Kind == Alias {
+		rivals = s.aliasesLike(link.Code)
+	}
+	if old, ok := s.load(link.Code); ok && (link.Kind != Alias || old.Kind != Alias) {
+		return Link{}, ErrTaken
+	}
+	var changes []Change
+	for _, old := range rivals {
+		if !claim.Displaces(link, old.Link) {
+			return Link{}, ErrTaken
+		}
+		changes = append(changes, Change{Op: Remove, Link: old.Link})
+	}
+	link.Seq = s.seq.Add(1)
+	return link, s.commit(append(changes, Change{Op: Put, Link: link, Token: claim.Token})...)
+}
+
+// Import adds a batch of links with one journal write. It sets their Seq, and
+// returns an error or nil for each. Only a live link with exactly the same code
+// makes one ErrTaken: links that are already in print must all come in.
+func (s *Store) Import(_ context.Context, links []Link) []error {
+	for i := range s.shards {
+		defer s.shards[i].lock().Unlock()
+	}
+	errs := make([]error, len(links))
+	changes := make([]Change, 0, len(links))
+	batch := make(map[string]bool, len(links))
+	for i := range links {
+		link := &links[i]
+		if _, err := s.exact(link.Code); err == nil || batch[link.Code] {
+			errs[i] = ErrTaken
+			continue
+		}
+		batch[link.Code] = true
+		link.Seq = s.seq.Add(1)
+		changes = append(changes, Change{Op: Put, Link: *link})
+	}
+	if err := s.commit(changes...); err != nil {
+		for i := range errs {
+			if errs[i] == nil {
+				errs[i] = err
+			}
+		}
+	}
+	return errs
+}
+
+// Update gives the link with exactly this code the settings that edit returns.
+// Other writers wait while edit runs, so it must be quick and must not write.
+func (s *Store) Update(_ context.Context, code string, edit func(Link) (Settings, error)) (Link, error) {
+	defer s.shard(code).lock().Unlock()
+	e, err := s.exact(code)
+	if err != nil {
+		return Link{}, err
+	}
+	if e.Settings, err = edit(e.Link); err != nil {
+		return Link{}, err
+	}
+	return e.Link, s.commit(Change{Op: Put, Link: e.Link})
+}
+
+// Delete removes and returns the link with exactly this code, unless check
+// objects. The rules for Update's edit hold for check too.
+func (s *Store) Delete(_ context.Context, code string, check func(Link) error) (Link, error) {
+	defer s.shard(code).lock().Unlock()
+	e, err := s.exact(code)
+	if err != nil {
+		return Link{}, err
+	}
+	if err := check(e.Link); err != nil {
+		return Link{}, err
+	}
+	tombstone := Link{Code: code, Kind: e.Kind, Owner: e.Owner, Seq: e.Seq, Deleted: true}
+	if e.Kind == Generated {
+		return e.Link, s.commit(Change{Op: Remove, Link: tombstone})
+	}
+	return e.Link, s.commit(Change{Op: Put, Link: tombstone})
+}
+
+// Len returns the number of links, tombstones aside.
+func (s *Store) Len() int { return int(s.live.Load()) }
+
+// All yields every link and tombstone, in no order, and holds up nobody. It
+// shows each change that the journal had recorded when the loop began; a later
+// one may or may not show.
+func (s *Store) All() iter.Seq[Link] {
+	return func(yield func(Link) bool) {
+		for i := range s.shards {
+			// Wait out a writer whose change is in the journal but not yet in the
+			// map. A snapshot would miss it, and then replace that journal.
+			s.shards[i].lock().Unlock()
+			for code, e := range s.shards[i].all {
+				if !yield(s.unpack(code, e).Link) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// exact returns the live link with exactly this code.
+func (s *Store) exact(code string) (Entry, error) {
+	switch e, ok := s.load(code); {
+	case !ok:
+		return Entry{}, ErrNotFound
+	case e.Deleted:
+		return Entry{}, ErrDeleted
+	default:
+		return e, nil
+	}
+}
+
+// aliasesLike returns the aliases, live or deleted, that equal code in any ASCII case.
+func (s *Store) aliasesLike(code string) (found []Entry) {
+	for _, spelling := range s.shard(code).spellings(code) {
+		if e, ok := s.load(spelling); ok && e.Kind == Alias {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+func (s *Store) load(code string) (Entry, bool) {
+	e, ok := s.shard(code).load(code)
+	if !ok {
+		return Entry{}, false
+	}
+	return s.unpack(code, e), true
+}
+
+func (s *Store) unpack(code string, e entry) Entry {
+	link := s.codec.unpack(e.record)
+	link.Code, link.Hits = code, e.hits.Load()
+	return Entry{link, e.hits}
+}
