@@ -1,0 +1,85 @@
+package shortener
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"example.com/urlshort/store"
+)
+
+// Edit changes the settings of one of the caller's links, and keeps its hits.
+// Change is called more than once, so it should do nothing but set fields.
+func (s *Service) Edit(ctx context.Context, caller Caller, code string, change func(*Settings)) (Link, error) {
+	var before Link
+	edit := func(link Link) (Settings, error) {
+		if !caller.Owns(link) {
+			return Settings{}, notYours()
+		}
+		before = link
+		link.Tags = slices.Clone(link.Tags)
+		change(&link.Settings)
+		return s.check(caller, before.Settings, link.Settings)
+	}
+
+	// Admit may take seconds, so it judges a trial edit, with no lock held. The
+	// real one starts from the link as it is by then, and so undoes no other.
+	trial, err := s.Get(ctx, code)
+	if err != nil {
+		return Link{}, err
+	}
+	if trial.Settings, err = edit(trial); err != nil {
+		return Link{}, err
+	}
+	if err := s.admit(ctx, Proposal{Caller: caller, Link: trial, Before: before}); err != nil {
+		return Link{}, err
+	}
+	after, err := s.opts.Store.Update(ctx, trial.Code, edit)
+	if err != nil {
+		return Link{}, explain(vanished(err))
+	}
+	s.changed(before, after)
+	return after, nil
+}
+
+// Delete removes one of the caller's links for good.
+func (s *Service) Delete(ctx context.Context, caller Caller, code string) error {
+	return s.delete(ctx, code, func(link Link) error {
+		if !caller.Owns(link) {
+			return notYours()
+		}
+		return nil
+	})
+}
+
+// DeleteExpired removes a link if it expired, and was imported, no later than
+// cutoff. A link that an edit has just revived stays, with a Forbidden error.
+func (s *Service) DeleteExpired(ctx context.Context, code string, cutoff time.Time) error {
+	return s.delete(ctx, code, func(link Link) error {
+		if link.ExpiresAt.IsZero() || link.ExpiresAt.After(cutoff) || link.ImportedAt.After(cutoff) {
+			return &Error{Reason: Forbidden, Detail: "This link has not been expired for that long."}
+		}
+		return nil
+	})
+}
+
+func (s *Service) delete(ctx context.Context, code string, check func(Link) error) error {
+	link, err := s.Get(ctx, code)
+	if err != nil {
+		return err
+	}
+	if link, err = s.opts.Store.Delete(ctx, link.Code, check); err != nil {
+		return explain(vanished(err))
+	}
+	s.changed(link, Link{})
+	return nil
+}
+
+// vanished corrects the error about a link that was there a moment ago.
+func vanished(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return store.ErrDeleted
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package shortener
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"strings"
+	"time"
+
+	"example.com/urlshort/store"
+)
+
+// A Visit is one attempt to follow a short link. Only Code is needed.
+type Visit struct {
+	Code    string
+	Host    string // the name by which the visitor reached this server
+	Query   string // as sent, without the "?"
+	Passive bool   // nobody is following the link yet: a HEAD request or a prefetch
+
+	// Who came, for Options.Preview and Options.Clicked.
+	Addr                     netip.Addr
+	Agent, Referrer, Country string
+}
+
+// A Redirect is where a visitor is sent.
+type Redirect struct {
+	Location string
+	Status   int // 301, 302, 307 or 308
+	MaxAge   int // seconds for which a shared cache may repeat it
+	// Withheld is set, and nothing else, when a passive visit or a preview meets
+	// a link with MaxHits: it must neither use a hit nor learn the target.
+	Withheld bool
+}
+
+// Status says what a link does when it is followed.
+type Status string
+
+// A link has the first of these that applies.
+const (
+	StatusDisabled  Status = "disabled"
+	StatusExpired   Status = "expired"
+	StatusExhausted Status = "exhausted"
+	StatusScheduled Status = "scheduled"
+	StatusFlagged   Status = "flagged"
+	StatusActive    Status = "active"
+)
+
+// SentenceEnd is what clings to a link that was written in a sentence. Resolve
+// tries an unknown code once more without these characters at its end.
+const SentenceEnd = `/.,;:!?)]}>"'`
+
+// Browsers keep a 301 and stop asking, so only a 302 can be counted and edited.
+const defaultRedirectStatus = 302
+
+// Resolve follows a short link, and counts the hit if and only if it returns a
+// redirect. With a Flagged error, Location is set for a warning to show, unless
+// the link has MaxHits.
+func (s *Service) Resolve(ctx context.Context, v Visit) (Redirect, error) {
+	e, err := s.find(ctx, v.Code)
+	if errors.Is(err, store.ErrNotFound) {
+		if trimmed := strings.TrimRight(v.Code, SentenceEnd); trimmed != v.Code {
+			e, err = s.find(ctx, trimmed)
+		}
+	}
+	if err != nil {
+		return Redirect{}, explain(err)
+	}
+
+	limited := e.MaxHits != 0
+	switch status := s.Status(e.Link); {
+	case status == StatusFlagged && !limited:
+		return Redirect{Location: e.URL}, refusal(status)
+	case status != StatusActive:
+		return Redirect{}, refusal(status)
+	case s.opts.Self.Loops(e.URL, v.Host):
+		return Redirect{}, &Error{Reason: Loop, Detail: "This link points back at this server. Its owner must give it another target."}
+	case limited && (v.Passive || s.opts.Preview != nil && s.opts.Preview(v.Agent)):
+		return Redirect{Withheld: true}, nil
+	}
+
+	if err := s.opts.Store.Hit(ctx, e); err != nil {
+		return Redirect{}, explain(err)
+	}
+	if s.opts.Clicked != nil {
+		s.opts.Clicked(e.Link, v)
+	}
+	to := Redirect{Location: e.URL, Status: cmp.Or(e.RedirectStatus, defaultRedirectStatus)}
+	if e.ForwardQuery && v.Query != "" {
+		to.Location = appendQuery(e.URL, v.Query)
+	}
+	if e.CacheSeconds != 0 && !limited {
+		to.MaxAge = e.CacheSeconds
+		if !e.ExpiresAt.IsZero() {
+			to.MaxAge = min(to.MaxAge, max(0, int(e.ExpiresAt.Sub(s.opts.Now())/time.Second)))
+		}
+	}
+	return to, nil
+}
+
+// Status returns the status that link has now.
+func (s *Service) Status(link Link) Status {
+	switch {
+	case link.Disabled:
+		return StatusDisabled
+	case !link.ExpiresAt.IsZero() && !s.opts.Now().Before(link.ExpiresAt):
+		return StatusExpired
+	case link.MaxHits != 0 && link.Hits >= link.MaxHits:
+		return StatusExhausted
+	case !link.NotBefore.IsZero() && s.opts.Now().Before(link.NotBefore):
+		return StatusScheduled
+	case s.opts.Flagged != nil && s.opts.Flagged(link.URL):
+		return StatusFlagged
+	}
+	return StatusActive
+}
+
+// appendQuery adds query to the target's own, ahead of its fragment. Neither is
+// parsed, since parsing would reorder them and escape them anew.
+func appendQuery(target, query string) string {
+	base, _, _ := strings.Cut(target, "#")
+	joint := "&"
+	if _, own, found := strings.Cut(base, "?"); !found {
+		joint = "?"
+	} else if own == "" || strings.HasSuffix(own, "&") {
+		joint = ""
+	}
+	return base + joint + query + target[len(base):]
+}
