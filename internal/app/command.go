@@ -1,0 +1,81 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/config"
+)
+
+// A Command is a subcommand. It returns the exit code.
+type Command func(args []string, getenv func(string) string, stdout, stderr io.Writer) int
+
+// A Program is one of the binaries.
+type Program struct {
+	Name     string
+	Flags    func(*flag.FlagSet)     // adds the flags that only this binary has
+	Backend  func() (Backend, error) // is called once they are read; an error is a bad flag
+	Commands map[string]Command      // besides key and version
+}
+
+// Run runs the program, and returns its exit code: 2 for a bad flag, and 1 for
+// any other failure.
+func (p Program) Run(ctx context.Context, args []string, getenv func(string) string, env Env) int {
+	if len(args) > 0 {
+		switch command := p.Commands[args[0]]; {
+		case command != nil:
+			return command(args[1:], getenv, env.Stdout, env.Stderr)
+		case args[0] == "key":
+			return access.KeyCommand(args[1:], getenv, env.Stdout, env.Stderr)
+		case args[0] == "version":
+			fmt.Fprintln(env.Stdout, p.Name, Version())
+			return 0
+		}
+	}
+	fail := func(code int, err error) int {
+		fmt.Fprintf(env.Stderr, "%s: %s\n", p.Name, strings.ReplaceAll(err.Error(), "\n", "; "))
+		return code
+	}
+
+	cfg, err := config.Parse(p.Name, args, getenv, env.Stdout, p.Flags)
+	if errors.Is(err, flag.ErrHelp) {
+		return 0
+	} else if err != nil {
+		return fail(2, err)
+	}
+	backend, err := p.Backend()
+	if err != nil {
+		return fail(2, err)
+	}
+	if err := Run(ctx, cfg, backend, env); err != nil {
+		return fail(1, err)
+	}
+	return 0
+}
+
+// Signals returns a context that ends at the first SIGINT or SIGTERM; a second
+// ends the process at once. SIGHUP, which asks for files to be read again,
+// never ends it.
+func Signals() context.Context {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx
+}
+
+// Version returns the version that the Go toolchain stamped on the binary.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "devel"
+}

@@ -1,0 +1,6 @@
+package app
+
+type managed struct{}
+
+func (b *Standalone) makeManaged(*App)  {}
+func (b *Standalone) startManaged(*App) {}

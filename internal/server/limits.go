@@ -1,0 +1,98 @@
+package server
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"time"
+)
+
+const (
+	// MaxBody is the limit on a request's body, on every route but import.
+	MaxBody = 64 << 10
+	// maxHeader leaves room for a long query and a browser's cookies.
+	maxHeader = 32 << 10
+)
+
+// Timeouts bound what a client that stalls can hold.
+type Timeouts struct {
+	Header time.Duration // for a request's headers
+	Read   time.Duration // for the whole request
+	Write  time.Duration // from the headers to the end of the answer
+	Idle   time.Duration // between requests
+}
+
+// DefaultTimeouts suit a slow phone. Idle outlasts the 60 s of common proxies,
+// so that it is they who close, and never in the middle of sending a request.
+func DefaultTimeouts() Timeouts {
+	return Timeouts{Header: 5 * time.Second, Read: 15 * time.Second, Write: 60 * time.Second, Idle: 75 * time.Second}
+}
+
+// NewHTTPServer returns a server for h with these timeouts and our size limit.
+func NewHTTPServer(h http.Handler, t Timeouts, log *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler:           h,
+		ReadHeaderTimeout: t.Header,
+		ReadTimeout:       t.Read,
+		WriteTimeout:      t.Write,
+		IdleTimeout:       t.Idle,
+		MaxHeaderBytes:    maxHeader,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+}
+
+// ReadBody reads a body of at most MaxBody bytes.
+func ReadBody(w http.ResponseWriter, r *Request) ([]byte, error) {
+	if r.ContentLength > MaxBody {
+		return nil, &http.MaxBytesError{Limit: MaxBody}
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBody))
+	return body, BodyError(err)
+}
+
+// BodyError explains to the caller an error in reading a body.
+func BodyError(err error) error {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || err == nil {
+		return err
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return Errorf(InvalidBody, "", "The body did not arrive in time. Send it again.")
+	}
+	return Errorf(InvalidBody, "", "The body broke off before its end. Send it again.")
+}
+
+// stallLimit is how long a transfer of any size may make no progress.
+const stallLimit = 30 * time.Second
+
+// A Stream carries a body or an answer that is too long for the Timeouts. It
+// may take any time, as long as each Read or Write ends within stallLimit.
+type Stream struct {
+	w       http.ResponseWriter
+	body    io.Reader
+	control *http.ResponseController
+}
+
+// NewStream returns a stream that reads r's body and writes to w.
+func NewStream(w http.ResponseWriter, r *Request) *Stream {
+	s := &Stream{w, r.Body, http.NewResponseController(w)}
+	_ = s.control.SetWriteDeadline(time.Time{}) // Write sets its own
+	return s
+}
+
+func (s *Stream) Read(b []byte) (int, error) {
+	_ = s.control.SetReadDeadline(time.Now().Add(stallLimit)) // fails only without a connection, in tests
+	n, err := s.body.Read(b)
+	if errors.Is(err, io.EOF) {
+		// net/http now reads on, to see if the client leaves. A deadline would look
+		// like that, and cancel the work that the body asked for.
+		_ = s.control.SetReadDeadline(time.Time{})
+	}
+	return n, err
+}
+
+func (s *Stream) Write(b []byte) (int, error) {
+	_ = s.control.SetWriteDeadline(time.Now().Add(stallLimit))
+	return s.w.Write(b)
+}

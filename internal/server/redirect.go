@@ -1,0 +1,85 @@
+package server
+
+import (
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"example.com/urlshort/shortener"
+)
+
+// Header values that every answer shares, to save an allocation each. net/http
+// copies them and never writes to them.
+var (
+	noStore     = []string{"no-store"}
+	noSniff     = []string{"nosniff"}
+	askEachTime = []string{"private, max-age=0"}
+	jsonType    = []string{"application/json"}
+)
+
+// redirect follows a short link and returns the status it answered. This is the
+// hot path: it sets its headers itself, since http.Redirect would parse the
+// target again, change it, and write a body.
+func (s *Server) redirect(w http.ResponseWriter, r *http.Request, code string) int {
+	to, err := s.opts.Service.Resolve(r.Context(), s.visit(r, code))
+	if err != nil {
+		problem := ProblemOf(err)
+		if problem.Target = to.Location; problem.Target != "" {
+			problem.Detail += " Its destination is " + problem.Target
+		}
+		s.fail(w, &Request{Request: r, server: s}, problem, true)
+		return problem.Status
+	}
+
+	header := w.Header()
+	if to.Withheld {
+		header["Cache-Control"] = noStore
+		header.Set("Content-Type", "text/plain; charset=utf-8")
+		_, _ = io.WriteString(w, "This link can be opened only a limited number of times. Open it in a browser.\n")
+		return http.StatusOK
+	}
+	header["Location"] = []string{to.Location}
+	header["Cache-Control"] = askEachTime
+	if to.MaxAge > 0 {
+		header["Cache-Control"] = []string{"public, max-age=" + strconv.Itoa(to.MaxAge)}
+	}
+	w.WriteHeader(to.Status)
+	return to.Status
+}
+
+func (s *Server) visit(r *http.Request, code string) shortener.Visit {
+	addr, viaProxy := s.opts.Proxies.Client(r)
+	_, host := s.opts.Proxies.Origin(r)
+	v := shortener.Visit{
+		Code:     code,
+		Host:     host,
+		Query:    r.URL.RawQuery,
+		Passive:  r.Method == http.MethodHead || isPrefetch(r.Header),
+		Addr:     addr,
+		Agent:    first(r.Header, "User-Agent"),
+		Referrer: first(r.Header, "Referer"),
+	}
+	if viaProxy {
+		v.Country = first(r.Header, s.opts.CountryHeader)
+	}
+	return v
+}
+
+// isPrefetch knows the standard header, and the older ones of Chrome, Safari and Firefox.
+func isPrefetch(h http.Header) bool {
+	for _, name := range [...]string{"Sec-Purpose", "Purpose", "X-Purpose", "X-Moz"} {
+		if v := first(h, name); strings.Contains(v, "prefetch") || strings.Contains(v, "preview") {
+			return true
+		}
+	}
+	return false
+}
+
+// first is Header.Get for a name that is canonical already.
+func first(h http.Header, name string) string {
+	if values := h[name]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}

@@ -1,0 +1,77 @@
+package server
+
+import (
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/julienschmidt/httprouter"
+
+	"example.com/urlshort/internal/access"
+	"example.com/urlshort/shortener"
+)
+
+// A Request is an HTTP request and its caller. Its methods apply the access
+// rules, so that the API, the web page and the YOURLS route cannot differ.
+type Request struct {
+	*http.Request
+	Caller access.Caller
+
+	params httprouter.Params
+	server *Server
+}
+
+// Param returns a named part of the route's path.
+func (r *Request) Param(name string) string { return r.params.ByName(name) }
+
+// IntParam returns a query parameter that must lie between least and most, or
+// fallback if it is absent.
+func (r *Request) IntParam(name string, fallback, least, most int) (int, error) {
+	text := r.URL.Query().Get(name)
+	if text == "" {
+		return fallback, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < least || n > most {
+		return 0, Errorf(shortener.InvalidField, name, "%s must be a whole number from %d to %d.", name, least, most)
+	}
+	return n, nil
+}
+
+// Actor returns the caller as the service knows it.
+func (r *Request) Actor() shortener.Caller {
+	_, host := r.server.opts.Proxies.Origin(r.Request)
+	return shortener.Caller{Owner: r.Caller.Owner, Admin: r.Caller.Admin, Host: host}
+}
+
+// Owns reports whether the caller may see all of link. Callers without a key
+// share an owner's name, and so own nothing.
+func (r *Request) Owns(link shortener.Link) bool { return r.Caller.Known && r.Actor().Owns(link) }
+
+// OwnLink returns the caller's link with this code.
+func (r *Request) OwnLink(code string) (shortener.Link, error) {
+	if !r.Caller.Known {
+		return shortener.Link{}, r.server.needKey()
+	}
+	link, err := r.server.opts.Service.Get(r.Context(), code)
+	if err == nil && !r.Owns(link) {
+		return shortener.Link{}, Errorf(shortener.Forbidden, "", "This link belongs to another owner. Use that owner's key, or an admin's.")
+	}
+	return link, err
+}
+
+// BaseURL returns what every short URL begins with, without a final slash.
+func (r *Request) BaseURL() string {
+	opts := &r.server.opts
+	if opts.BaseURL != "" {
+		return opts.BaseURL
+	}
+	scheme, host := opts.Proxies.Origin(r.Request)
+	if opts.LocalURL != "" && host == r.Host { // no trusted proxy has named another host
+		return opts.LocalURL
+	}
+	return scheme + "://" + host
+}
+
+// ShortURL returns the address of a link.
+func (r *Request) ShortURL(code string) string { return r.BaseURL() + "/" + url.PathEscape(code) }

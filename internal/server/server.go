@@ -1,0 +1,236 @@
+// Package server puts the shortener behind one httprouter. It has the routes
+// for links; optional packages bring their own, as values of Route.
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/julienschmidt/httprouter"
+
+	"example.com/urlshort/internal/access"
+	"example.com/urlshort/shortener"
+)
+
+// Options configure a Server. Service, Guard and Log are needed.
+type Options struct {
+	Service *shortener.Service
+	Guard   *access.Guard
+	Log     *slog.Logger
+
+	BaseURL       string // begins every short URL; if empty, LocalURL or else the request's origin does
+	BasePath      string // the path of BaseURL, which a request may have or lack
+	LocalURL      string // set when the server listens on loopback
+	Proxies       access.Proxies
+	CountryHeader string // in canonical form
+	PrivateStats  bool
+	RedirectOnly  bool // serve short links and /healthz alone
+
+	Lister    Lister  // if nil, there is no list route
+	Creator   Creator // if nil, reuse and Idempotency-Key have no effect
+	ErrorPage ErrorPage
+	// Observe is told of each answer, and must not wait. Route is the Path of a
+	// Route, KeyRoute or NoRoute: never a caller's text.
+	Observe func(route string, status int, took time.Duration)
+}
+
+// The names that Options.Observe is given for requests that match no Route.
+const (
+	KeyRoute = "/:code"
+	NoRoute  = "none"
+)
+
+// A Route is a handler and who may call it. A GET route answers HEAD too.
+type Route struct {
+	Method string
+	Path   string // in httprouter's syntax; it must begin with a reserved name
+	Need   Need
+	Page   bool // part of the web page: the sign-in cookie counts as a key
+	Handle Handler
+}
+
+// A Handler answers a request, or returns an error for the server to answer.
+// An error after the answer has begun cuts the connection, so that the client
+// cannot take a part for the whole.
+type Handler func(http.ResponseWriter, *Request) error
+
+// Need is who may call a route.
+type Need uint8
+
+// From the most to the least, so that a route that does not say is closed.
+const (
+	NeedAdmin   Need = iota
+	NeedKey          // an owner or an admin
+	NeedCreator      // the same or, on a public server, anyone
+	NeedCaller       // anyone, but Request.Caller is looked up
+	NeedNothing      // anyone, and Request.Caller is zero
+)
+
+// A Server is the http.Handler for everything.
+type Server struct {
+	opts   Options
+	router *httprouter.Router
+	routes []Route
+}
+
+// New returns a server with the routes for links.
+func New(opts Options) *Server {
+	s := &Server{opts: opts}
+	// httprouter cannot hold "/:code" beside "/stats/:code", so short links are
+	// whatever matches no route. Its own redirects and 405s stay off.
+	s.router = &httprouter.Router{NotFound: http.HandlerFunc(s.unrouted), PanicHandler: s.recovered}
+	s.Handle(s.linkRoutes()...)
+	return s
+}
+
+// Handle adds routes. It must not be called once the server serves.
+func (s *Server) Handle(routes ...Route) {
+	for _, route := range routes {
+		if s.opts.RedirectOnly && route.Path != "/healthz" {
+			continue
+		}
+		handle := func(w http.ResponseWriter, r *http.Request, params httprouter.Params) { s.serve(route, w, r, params) }
+		s.router.Handle(route.Method, route.Path, handle)
+		if route.Method == http.MethodGet {
+			s.router.Handle(http.MethodHead, route.Path, handle)
+		}
+		s.routes = append(s.routes, route)
+	}
+}
+
+// Routes returns the route table.
+func (s *Server) Routes() []Route { return slices.Clone(s.routes) }
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// A proxy may or may not have stripped the base path.
+	if rest, ok := strings.CutPrefix(r.URL.Path, s.opts.BasePath); ok && strings.HasPrefix(rest, "/") {
+		r.URL.Path = rest
+	}
+	s.router.ServeHTTP(w, r)
+}
+
+func (s *Server) serve(route Route, w http.ResponseWriter, r *http.Request, params httprouter.Params) {
+	start := time.Now()
+	answer := &answer{ResponseWriter: w}
+	req := &Request{Request: r, params: params, server: s}
+	w.Header()["Cache-Control"] = noStore
+	w.Header()["X-Content-Type-Options"] = noSniff
+
+	err := s.authorize(route, req)
+	if err == nil {
+		err = route.Handle(answer, req)
+	}
+	switch {
+	case err == nil:
+	case answer.status == 0:
+		s.fail(answer, req, ProblemOf(err), route.Page)
+	default:
+		if r.Context().Err() == nil {
+			s.opts.Log.Warn("answer cut short", "route", route.Path, "error", err)
+		}
+		panic(http.ErrAbortHandler)
+	}
+	s.observe(route.Path, cmp.Or(answer.status, http.StatusOK), start)
+}
+
+func (s *Server) authorize(route Route, r *Request) (err error) {
+	if route.Need == NeedNothing {
+		return nil
+	}
+	if r.Caller, err = s.opts.Guard.Identify(r.Request, route.Page); err != nil {
+		return err
+	}
+	switch {
+	case route.Need == NeedCaller, route.Need == NeedCreator && s.opts.Guard.Public():
+		return nil
+	case !r.Caller.Known:
+		return s.needKey()
+	case route.Need == NeedAdmin && !r.Caller.Admin:
+		return Errorf(shortener.Forbidden, "", "This needs an admin's key.")
+	}
+	return nil
+}
+
+func (s *Server) needKey() error {
+	if s.opts.Guard.Local() {
+		return Errorf(Unauthorized, "", "This request seems to come through a proxy, and the server has no keys. Start it with -base-url to serve others.")
+	}
+	return Errorf(Unauthorized, "", "This needs an API key. Send it in the header Authorization: Bearer KEY.")
+}
+
+// unrouted gets the short links, and the requests that are mistakes.
+func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
+	start := time.Now()
+	code := strings.TrimPrefix(r.URL.Path, "/")
+	if (r.Method == http.MethodGet || r.Method == http.MethodHead) && mayBeCode(code) {
+		s.observe(KeyRoute, s.redirect(w, r, code), start)
+		return
+	}
+	err := Errorf(shortener.NotFound, "", "There is nothing at this path.")
+	if allow := s.allowed(r.URL.Path); allow != "" {
+		w.Header().Set("Allow", allow)
+		err = Errorf(MethodNotAllowed, "", "This path takes %s.", allow)
+	}
+	problem := ProblemOf(err)
+	s.fail(w, &Request{Request: r, server: s}, problem, true)
+	s.observe(NoRoute, problem.Status, start)
+}
+
+// mayBeCode reports whether a path is one segment, perhaps with the end of a
+// sentence stuck to it.
+func mayBeCode(path string) bool {
+	_, rest, _ := strings.Cut(path, "/")
+	return path != "" && strings.Trim(rest, shortener.SentenceEnd) == ""
+}
+
+// allowed lists the methods that path takes.
+func (s *Server) allowed(path string) string {
+	var methods []string
+	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPatch, http.MethodDelete} {
+		if handle, _, _ := s.router.Lookup(method, path); handle != nil {
+			methods = append(methods, method)
+		}
+	}
+	if methods == nil && mayBeCode(strings.TrimPrefix(path, "/")) {
+		return "GET, HEAD"
+	}
+	return strings.Join(methods, ", ")
+}
+
+func (s *Server) recovered(w http.ResponseWriter, r *http.Request, value any) {
+	if value == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so too
+		panic(value)
+	}
+	s.fail(w, &Request{Request: r, server: s}, ProblemOf(fmt.Errorf("panic: %v\n%s", value, debug.Stack())), false)
+}
+
+func (s *Server) observe(route string, status int, start time.Time) {
+	if s.opts.Observe != nil {
+		s.opts.Observe(route, status, time.Since(start))
+	}
+}
+
+// An answer remembers its status.
+type answer struct {
+	http.ResponseWriter
+	status int
+}
+
+func (a *answer) WriteHeader(status int) {
+	a.status = status
+	a.ResponseWriter.WriteHeader(status)
+}
+
+func (a *answer) Write(b []byte) (int, error) {
+	a.status = cmp.Or(a.status, http.StatusOK)
+	return a.ResponseWriter.Write(b)
+}
+
+// Unwrap is for http.ResponseController.
+func (a *answer) Unwrap() http.ResponseWriter { return a.ResponseWriter }
