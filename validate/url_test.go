@@ -22,8 +22,9 @@ import (
 var browser = whatwg.NewParser(whatwg.WithPathPercentEncodeSet(whatwg.PathPercentEncodeSet.Set('^')))
 
 var (
-	webURL   = regexp.MustCompile(`^[hH][tT][tT][pP][sS]?://[/\\]*([^/\\?#]*)`)
-	plainURL = regexp.MustCompile(`^[!-\[\]-~]*$`)
+	webURL      = regexp.MustCompile(`^[hH][tT][tT][pP][sS]?://[/\\]*([^/\\?#]*)`)
+	portAndRest = regexp.MustCompile(`^(:\d*)?([/?#]|$)`)
+	plainURL    = regexp.MustCompile(`^[!-\[\]-~]*$`)
 
 	// Hosts on which that parser departs from the standard; other tests pin Target's answers. It reads
 	// signed and overflowing labels as numbers, strips any number of brackets, checks punycode that
@@ -44,7 +45,7 @@ func checkTarget(t require.TestingT, raw string) {
 		require.ErrorIs(t, err, validate.ErrInvalidURL)
 		requireFitToShow(t, err)
 	} else {
-		require.Regexp(t, `^[!-~]+$`, got)
+		require.False(t, strings.ContainsFunc(got, func(r rune) bool { return r <= ' ' || r > '~' }), "%q", got)
 		again, err := validate.Target(got, math.MaxInt)
 		require.NoError(t, err)
 		require.Equal(t, got, again)
@@ -70,8 +71,8 @@ func checkTarget(t require.TestingT, raw string) {
 	}
 	require.NoError(t, err)
 
-	spelledAsStandard := regexp.MustCompile(`(?i)^https?://` + regexp.QuoteMeta(want.Hostname()) + `(:\d*)?([/?#]|$)`)
-	if plainURL.MatchString(raw) && spelledAsStandard.MatchString(raw) {
+	afterHost, spelledAsStandard := strings.CutPrefix(strings.ToLower(raw), want.Scheme()+"://"+want.Hostname())
+	if plainURL.MatchString(raw) && spelledAsStandard && portAndRest.MatchString(afterHost) {
 		require.Equal(t, raw, got)
 	} else {
 		require.Equal(t, want.Href(false), got)
