@@ -1,0 +1,170 @@
+// Package hops follows a new target's own redirects, to refuse one that leads back to this server or
+// through too many others.
+//
+// It guards against mistakes and casual abuse. A target can change its answer later, or answer this
+// check differently from a browser; so whatever cannot be found out in time is accepted.
+//
+// Strangers choose the URLs, so the check connects only to public addresses, reads no body, and tells
+// its caller nothing of what it saw but the verdict.
+package hops
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"strings"
+	"time"
+
+	whatwg "github.com/nlnwa/whatwg-url/url"
+
+	"example.com/urlshort/shortener"
+	"example.com/urlshort/validate"
+)
+
+const (
+	// timeout covers a whole check, with its wait for a turn. Someone is waiting for their link.
+	timeout = 3 * time.Second
+
+	// maxInFlight bounds the sockets and buffers that slow targets can tie up.
+	maxInFlight = 64
+
+	// maxHeaderBytes leaves room for the long cookies and security policies of large sites.
+	maxHeaderBytes = 64 << 10
+
+	// maxLocationBytes is about what servers take in a request line. It matters because the URL parser
+	// takes quadratic time: milliseconds at this size.
+	maxLocationBytes = 8 << 10
+
+	userAgent = "urlshort (redirect check)"
+)
+
+// Options configures a Checker.
+type Options struct {
+	Max     int            // how many redirects a target may make; 0 turns the check off
+	Private bool           // connect to addresses that are not public, too
+	Self    *validate.Self // may be nil
+}
+
+// A Checker is safe for concurrent use. It keeps no connection open, and needs no closing.
+type Checker struct {
+	opts      Options
+	transport http.RoundTripper
+	turns     chan struct{}
+}
+
+// New returns a Checker.
+func New(opts Options) *Checker {
+	// A Transport lets a dial and a handshake outlive their request, so each has a timeout of its own.
+	dialer := &net.Dialer{Timeout: timeout}
+	if !opts.Private {
+		dialer.Control = onlyPublic
+	}
+	return &Checker{
+		opts:  opts,
+		turns: make(chan struct{}, maxInFlight),
+		transport: &http.Transport{
+			Proxy:                  nil, // a proxy would dial for us, unchecked
+			DialContext:            dialer.DialContext,
+			TLSHandshakeTimeout:    timeout,
+			DisableKeepAlives:      true,
+			MaxResponseHeaderBytes: maxHeaderBytes,
+		},
+	}
+}
+
+// Check follows the redirects of target, a result of validate.Target, for three seconds at most.
+// requestHost is the Host header of the request that proposes it, or empty.
+//
+// The error is a *shortener.Error: OwnHost, TooManyHops, or Unavailable if ctx ended first, so that
+// hanging up is no way around the check. A target that cannot or may not be reached is accepted.
+func (c *Checker) Check(ctx context.Context, target, requestHost string) error {
+	if c.opts.Max <= 0 {
+		return nil
+	}
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	select {
+	case c.turns <- struct{}{}:
+		defer func() { <-c.turns }()
+		if err := c.follow(limited, target, requestHost); err != nil {
+			return err
+		}
+	case <-limited.Done():
+	}
+	if ctx.Err() != nil {
+		return &shortener.Error{Reason: shortener.Unavailable, Detail: "The request ended while its URL was being checked. Send it again."}
+	}
+	return nil
+}
+
+func (c *Checker) follow(ctx context.Context, target, requestHost string) error {
+	// Sites that redirect until their cookie comes back would otherwise look like loops.
+	jar, _ := cookiejar.New(nil) // never fails
+
+	at, err := whatwg.Parse(target)
+	for hops := 1; err == nil; hops++ {
+		location := c.location(ctx, at, jar)
+		if location == "" || len(location) > maxLocationBytes {
+			break
+		}
+		if at, err = at.Parse(location); err != nil {
+			break
+		}
+		at.SetUsername("")
+		at.SetPassword("")
+
+		// Only a web address can lead further; one such as mailto: is a last hop.
+		var next string
+		next, err = validate.Target(at.Href(true), math.MaxInt)
+		if err == nil && c.opts.Self.Owns(next, requestHost) {
+			return refusal(shortener.OwnHost, "This URL redirects back to the shortener, and could loop. Shorten its final destination.")
+		}
+		if hops > c.opts.Max {
+			return refusal(shortener.TooManyHops, fmt.Sprintf("This URL goes through more redirects than the %d allowed. Shorten its final destination.", c.opts.Max))
+		}
+	}
+	return nil
+}
+
+func refusal(reason shortener.Reason, detail string) error {
+	return &shortener.Error{Reason: reason, Field: "longUrl", Detail: detail}
+}
+
+// location returns where at redirects to, or "". It asks with HEAD, which does not use up a link that
+// works only once, and with GET if the server will not answer that.
+func (c *Checker) location(ctx context.Context, at *whatwg.Url, jar http.CookieJar) string {
+	status, location := c.ask(ctx, http.MethodHead, at, jar)
+	if status >= http.StatusBadRequest {
+		status, location = c.ask(ctx, http.MethodGet, at, jar)
+	}
+	switch status {
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return location
+	}
+	return ""
+}
+
+// ask returns status 0 if there was no answer.
+func (c *Checker) ask(ctx context.Context, method string, at *whatwg.Url, jar http.CookieJar) (status int, location string) {
+	// Opaque sends the path as a browser would; url.Parse would refuse one such as /sale/100%.
+	to := &url.URL{Scheme: at.Scheme(), Host: at.Host(), Path: at.Pathname(), RawQuery: at.Query()}
+	to.Opaque = to.Path
+	if strings.HasPrefix(to.Path, "//") {
+		to.Opaque = "//" + to.Host + to.Path // or its first segment would be taken for the host
+	}
+	req := &http.Request{Method: method, URL: to, Header: http.Header{"User-Agent": {userAgent}, "Accept": {"*/*"}}}
+	for _, cookie := range jar.Cookies(to) {
+		req.AddCookie(cookie)
+	}
+	resp, err := c.transport.RoundTrip(req.WithContext(ctx))
+	if err != nil {
+		return 0, ""
+	}
+	defer resp.Body.Close()
+	jar.SetCookies(to, resp.Cookies())
+	return resp.StatusCode, resp.Header.Get("Location")
+}
