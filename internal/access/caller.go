@@ -46,7 +46,7 @@ func subscriber(addr netip.Addr) string {
 	return addr.String()
 }
 
-// The errors that wrap these have a text that is fit to show to the caller.
+// The errors that wrap these have as their text whole sentences, fit to show to the caller.
 var (
 	ErrUnauthorized = errors.New("unauthorized")
 	ErrForbidden    = errors.New("forbidden")
@@ -69,11 +69,11 @@ type RateError struct {
 }
 
 func (e *RateError) Error() string {
-	cause := "too many links were created in a short time"
+	cause := "Too many links were created in a short time"
 	if e.guessing {
-		cause = "too many wrong API keys came from this address"
+		cause = "Too many wrong API keys came from this address"
 	}
-	return fmt.Sprintf("%s; try again in %v", cause, e.RetryAfter)
+	return fmt.Sprintf("%s. Try again in %v.", cause, e.RetryAfter)
 }
 
 func wholeSeconds(d time.Duration) time.Duration {

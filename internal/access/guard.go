@@ -68,7 +68,7 @@ func (g *Guard) Identify(r *http.Request, cookie bool) (Caller, error) {
 		case strings.HasPrefix(scheme, keyPrefix) || strings.HasPrefix(key, keyPrefix):
 			// With -public, passing this over would make a link that its author does not own.
 			// Other credentials, such as Basic, are meant for a proxy in front.
-			return g.anonymous(r), refusal{ErrUnauthorized, `send the API key as "Authorization: Bearer KEY"`}
+			return g.anonymous(r), refusal{ErrUnauthorized, "The API key is in the wrong form. Send it in the header Authorization: Bearer KEY."}
 		}
 	}
 
@@ -95,7 +95,7 @@ func (g *Guard) Identify(r *http.Request, cookie bool) (Caller, error) {
 func (g *Guard) IdentifyKey(r *http.Request, key string) (Caller, error) {
 	caller := g.anonymous(r)
 	if key = strings.TrimSpace(key); key == "" {
-		return caller, refusal{ErrUnauthorized, "the API key is empty; send the key that urlshort printed"}
+		return caller, refusal{ErrUnauthorized, "The API key is empty. Send the key that urlshort printed."}
 	}
 	if k, ok := g.opts.Keys().find(tokenOf(key)); ok {
 		return k.caller(caller.Addr), nil
@@ -105,7 +105,7 @@ func (g *Guard) IdentifyKey(r *http.Request, key string) (Caller, error) {
 	if err == nil && wait > 0 {
 		return caller, &RateError{RetryAfter: wholeSeconds(wait), guessing: true}
 	}
-	return caller, refusal{ErrUnauthorized, "the API key is wrong or was revoked; check it, or ask the admin for a new one"}
+	return caller, refusal{ErrUnauthorized, "The API key is wrong or was revoked. Check it, or ask the admin for a new one."}
 }
 
 func (g *Guard) anonymous(r *http.Request) Caller {

@@ -206,7 +206,7 @@ func TestGuessesAreLimitedButAValidKeyIsNot(t *testing.T) {
 	}
 	var limited *RateError
 	require.ErrorAs(t, guess("[2001:db8::ffff]:1"), &limited)
-	assert.EqualError(t, limited, "too many wrong API keys came from this address; try again in 3s")
+	assert.EqualError(t, limited, "Too many wrong API keys came from this address. Try again in 3s.")
 	_, err := f.IdentifyKey(request("GET", "Peer: [2001:db8::1]:1"), "usk_wrong")
 	assert.ErrorAs(t, err, &limited, "every way of sending a key shares the limit")
 
