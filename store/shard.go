@@ -62,17 +62,16 @@ func (sh *shard) load(code string) (entry, bool) {
 }
 
 func (sh *shard) store(code string, kind Kind, e entry) {
-	// Codes are cloned, since one cut from a request would keep all of it alive.
+	// The signpost goes up first, so that an alias appears in all cases at once.
+	if kind == Alias {
+		if known := sh.spellings(code); !slices.Contains(known, code) {
+			sh.capitals.Store(known[0], append(known[1:], strings.Clone(code)))
+		}
+	}
 	if len(code) == 8 {
 		sh.keys.Store([8]byte([]byte(code)), e)
-	} else {
+	} else { // cloned, since a code cut from a request would keep all of it alive
 		sh.names.Store(strings.Clone(code), e)
-	}
-	if kind != Alias {
-		return
-	}
-	if known := sh.spellings(code); !slices.Contains(known, code) {
-		sh.capitals.Store(known[0], append(known[1:], strings.Clone(code)))
 	}
 }
 

@@ -118,7 +118,9 @@ func (s *Store) Add(_ context.Context, link Link, claim Claim) (Link, error) {
 		if !claim.Displaces(link, old.Link) {
 			return Link{}, ErrTaken
 		}
-		changes = append(changes, Change{Op: Remove, Link: old.Link})
+		if old.Code != link.Code { // else the Put replaces it, with no gap for a reader to fall into
+			changes = append(changes, Change{Op: Remove, Link: old.Link})
+		}
 	}
 	link.Seq = s.seq.Add(1)
 	return link, s.commit(append(changes, Change{Op: Put, Link: link, Token: claim.Token})...)

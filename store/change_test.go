@@ -1,0 +1,102 @@
+package store
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+type fakeJournal struct {
+	changes []Change
+	clicked []string
+	err     error
+}
+
+func (j *fakeJournal) Clicked(code string) { j.clicked = append(j.clicked, code) }
+
+func (j *fakeJournal) Record(changes []Change) error {
+	if j.err == nil {
+		j.changes = append(j.changes, changes...)
+	}
+	return j.err
+}
+
+func allow(Link) error { return nil }
+
+func contents(s *Store) []Link {
+	return slices.SortedFunc(s.All(), func(a, b Link) int { return strings.Compare(a.Code, b.Code) })
+}
+
+func TestAWriteThatIsNotRecordedNeverShows(t *testing.T) {
+	journal, ctx := new(fakeJournal), t.Context()
+	s := New(Options{Journal: journal})
+	_, err := s.Add(ctx, Link{Code: "limited", Settings: Settings{MaxHits: 5}}, Claim{Token: "token"})
+	require.NoError(t, err)
+	assert.Equal(t, "token", journal.changes[0].Token)
+	before := contents(s)
+
+	journal.err = errors.New("disk full")
+	_, err = s.Add(ctx, Link{Code: "new"}, Claim{})
+	assert.ErrorIs(t, err, journal.err)
+	assert.ErrorIs(t, s.Import(ctx, []Link{{Code: "new"}})[0], journal.err)
+	_, err = s.Update(ctx, "limited", func(Link) (Settings, error) { return Settings{}, nil })
+	assert.ErrorIs(t, err, journal.err)
+	_, err = s.Delete(ctx, "limited", allow)
+	assert.ErrorIs(t, err, journal.err)
+	e, _ := s.Get(ctx, "limited")
+	assert.ErrorIs(t, s.Hit(ctx, e), journal.err)
+
+	assert.Equal(t, before, contents(s))
+}
+
+func TestAnUnlimitedHitDoesNotNeedTheJournal(t *testing.T) {
+	journal := &fakeJournal{err: errors.New("disk full")}
+	s := New(Options{Journal: journal})
+	s.Replay(Change{Link: Link{Code: "Docs", Kind: Alias, Seq: 1}})
+
+	e, _ := s.Get(t.Context(), "docs")
+	assert.NoError(t, s.Hit(t.Context(), e))
+	assert.Equal(t, []string{"Docs"}, journal.clicked)
+}
+
+// A snapshot is read while writes go on, so it is later than the journal's start.
+func TestReplayOverAnyLaterSnapshotEndsInTheSameState(t *testing.T) {
+	ctx := t.Context()
+	rapid.Check(t, func(t *rapid.T) {
+		journal := new(fakeJournal)
+		s := New(Options{Journal: journal})
+		var snapshot []Link
+		for range rapid.IntRange(1, 30).Draw(t, "steps") {
+			code := rapid.SampledFrom([]string{"docs", "Docs", "handbook"}).Draw(t, "code")
+			switch rapid.IntRange(0, 4).Draw(t, "op") {
+			case 0:
+				_, _ = s.Add(ctx, Link{Code: code, Kind: Alias, Settings: Settings{MaxHits: 9}}, Claim{})
+			case 1:
+				_, _ = s.Delete(ctx, code, allow)
+			case 2:
+				_, _ = s.Update(ctx, code, func(l Link) (Settings, error) { l.Title += "x"; return l.Settings, nil })
+			case 3:
+				if e, err := s.Get(ctx, code); err == nil {
+					_ = s.Hit(ctx, e)
+				}
+			case 4:
+				snapshot = contents(s)
+			}
+		}
+
+		again := New(Options{})
+		for _, link := range snapshot {
+			again.Replay(Change{Link: link})
+		}
+		for _, c := range journal.changes {
+			again.Replay(c)
+		}
+		require.Equal(t, contents(s), contents(again))
+		require.Equal(t, s.Len(), again.Len())
+	})
+}
