@@ -44,8 +44,9 @@ type Server struct {
 	Routes []server.Route
 	Stdout string // the start-up message
 
-	t      *testing.T
-	client *http.Client
+	t *testing.T
+	// Not an http.Client, which parses Location and refuses some that browsers take.
+	client *http.Transport
 	header http.Header
 	now    *atomic.Int64
 	stop   func()
@@ -55,12 +56,8 @@ type Server struct {
 // the present second, and stands still until Advance moves it.
 func Start(t *testing.T, main Main, args ...string) *Server {
 	t.Helper()
-	transport := &http.Transport{MaxIdleConnsPerHost: 64}
-	s := &Server{t: t, header: http.Header{}, now: new(atomic.Int64), client: &http.Client{
-		Transport:     transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Timeout:       time.Minute,
-	}}
+	transport := &http.Transport{MaxIdleConnsPerHost: 64, ResponseHeaderTimeout: time.Minute}
+	s := &Server{t: t, header: http.Header{}, now: new(atomic.Int64), client: transport}
 	s.now.Store(time.Now().Truncate(time.Second).UnixNano())
 
 	var stdout bytes.Buffer
@@ -128,7 +125,7 @@ func (s *Server) Do(method, path, body string) Response {
 		return failed
 	}
 	req.Header, req.Host = s.header.Clone(), s.header.Get("Host")
-	resp, err := s.client.Do(req)
+	resp, err := s.client.RoundTrip(req)
 	if !assert.NoError(s.t, err) {
 		return failed
 	}

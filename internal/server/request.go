@@ -66,11 +66,20 @@ func (r *Request) BaseURL() string {
 	if opts.BaseURL != "" {
 		return opts.BaseURL
 	}
-	scheme, host := opts.Proxies.Origin(r.Request)
-	if opts.LocalURL != "" && host == r.Host { // no trusted proxy has named another host
+	if opts.LocalURL != "" && !r.forwarded() {
 		return opts.LocalURL
 	}
+	scheme, host := opts.Proxies.Origin(r.Request)
 	return scheme + "://" + host
+}
+
+// forwarded reports whether a trusted proxy says how it was reached.
+func (r *Request) forwarded() bool {
+	if first(r.Header, "X-Forwarded-Host") == "" && first(r.Header, "X-Forwarded-Proto") == "" {
+		return false
+	}
+	_, trusted := r.server.opts.Proxies.Client(r.Request)
+	return trusted
 }
 
 // ShortURL returns the address of a link.

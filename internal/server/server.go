@@ -124,7 +124,7 @@ func (s *Server) serve(route Route, w http.ResponseWriter, r *http.Request, para
 
 	err := s.authorize(route, req)
 	if err == nil {
-		err = route.Handle(answer, req)
+		err = call(route.Handle, answer, req)
 	}
 	switch {
 	case err == nil:
@@ -137,6 +137,24 @@ func (s *Server) serve(route Route, w http.ResponseWriter, r *http.Request, para
 		panic(http.ErrAbortHandler)
 	}
 	s.observe(route.Path, cmp.Or(answer.status, http.StatusOK), start)
+}
+
+// call turns a handler's panic into an error, so that one which comes after the
+// answer has begun is handled like any other.
+func call(handle Handler, w http.ResponseWriter, r *Request) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = panicked(value)
+		}
+	}()
+	return handle(w, r)
+}
+
+func panicked(value any) error {
+	if value == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so too
+		panic(value)
+	}
+	return fmt.Errorf("panic: %v\n%s", value, debug.Stack())
 }
 
 func (s *Server) authorize(route Route, r *Request) (err error) {
@@ -204,10 +222,7 @@ func (s *Server) allowed(path string) string {
 }
 
 func (s *Server) recovered(w http.ResponseWriter, r *http.Request, value any) {
-	if value == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so too
-		panic(value)
-	}
-	s.fail(w, &Request{Request: r, server: s}, ProblemOf(fmt.Errorf("panic: %v\n%s", value, debug.Stack())), false)
+	s.fail(w, &Request{Request: r, server: s}, ProblemOf(panicked(value)), false)
 }
 
 func (s *Server) observe(route string, status int, start time.Time) {
