@@ -1,6 +1,20 @@
 package app
 
-type managed struct{}
+import "example.com/urlshort/internal/manage"
 
-func (b *Standalone) makeManaged(*App)  {}
-func (b *Standalone) startManaged(*App) {}
+// tokenShare is the part of the memory ceiling that idempotency records may take.
+// It leaves most to the links, and is enough for five busy owners in a gibibyte.
+const tokenShare = 12
+
+type managed struct{ tokens *manage.Tokens }
+
+// makeManaged makes the table that a data directory refills.
+func (b *Standalone) makeManaged(a *App) { b.tokens = manage.NewTokens(a.Now, a.Room()/tokenShare) }
+
+// startManaged indexes the links that are there, and follows them from now on.
+func (b *Standalone) startManaged(a *App) {
+	m := manage.New(manage.Options{Store: b.links, Service: a.Service, Tokens: b.tokens, Now: a.Now, KeepExpired: a.Config.KeepExpired})
+	a.OnChange(m.Changed)
+	a.Options.Lister, a.Options.Creator = m, m
+	a.Go(m.Sweep)
+}
