@@ -16,13 +16,14 @@ const (
 	tokenLifetime   = 24 * time.Hour
 	tokensPerCaller = 100_000
 
-	// recordBytes is what a record and its place in the map take, and linkBytes what
-	// a whole Link adds, its text aside.
+	// What a record, a caller and a whole Link (its text aside) take, with their
+	// places in the maps.
 	recordBytes = 160
+	callerBytes = 96
 	linkBytes   = 256
 	// minPoolBytes lets one caller have all its records, however little memory there
 	// is. It is all that the callers without a key get between them.
-	minPoolBytes = tokensPerCaller * recordBytes
+	minPoolBytes = callerBytes + tokensPerCaller*recordBytes
 	// maxPoolBytes is ten owners, each using every key that it may.
 	maxPoolBytes = 10 * minPoolBytes
 )
@@ -191,6 +192,7 @@ func (p *pool) add(r *record) {
 	if c == nil {
 		c = &caller{oldest: r}
 		p.callers[r.token.Caller] = c
+		p.bytes += callerBytes
 		heap.Push(&p.largest, c)
 	} else {
 		c.newest.next = r
@@ -216,6 +218,7 @@ func (p *pool) dropOldest(c *caller) {
 	if c.count == 0 {
 		heap.Remove(&p.largest, c.place)
 		delete(p.callers, r.token.Caller)
+		p.bytes -= callerBytes
 		return
 	}
 	c.oldest = r.next

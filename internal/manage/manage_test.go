@@ -1,0 +1,93 @@
+package manage
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/urlshort/internal/server"
+	"example.com/urlshort/shortener"
+	"example.com/urlshort/store"
+)
+
+var (
+	admin = shortener.Caller{Owner: "admin", Admin: true}
+	alice = shortener.Caller{Owner: "alice"}
+	bob   = shortener.Caller{Owner: "bob"}
+)
+
+const keep = time.Hour
+
+// A fixture is a manager on a real service and store, with a clock that stands still.
+type fixture struct {
+	*Manager
+	service *shortener.Service
+	elapsed atomic.Int64
+	report  func(before, after store.Link) // is told of writes; by default, Changed
+}
+
+func newFixture(journal store.Journal) *fixture {
+	f := &fixture{}
+	f.report = func(before, after store.Link) { f.Changed(before, after) }
+	links := store.New(store.Options{Journal: journal})
+	f.service = shortener.New(shortener.Options{Store: links, Now: f.now, Changed: func(before, after store.Link) { f.report(before, after) }})
+	f.Manager = New(Options{Store: links, Service: f.service, Tokens: NewTokens(f.now, 0), Now: f.now, KeepExpired: keep})
+	return f
+}
+
+func (f *fixture) now() time.Time {
+	return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(f.elapsed.Load()))
+}
+
+func (f *fixture) advance(d time.Duration) { f.elapsed.Add(int64(d)) }
+
+// restart builds the indexes anew from the store.
+func (f *fixture) restart() { f.Manager = New(f.opts) }
+
+func (f *fixture) shorten(t require.TestingT, caller shortener.Caller, req shortener.Request) store.Link {
+	link, err := f.service.Shorten(context.Background(), caller, req)
+	require.NoError(t, err)
+	return link
+}
+
+func (f *fixture) creation(caller shortener.Caller, key string, req shortener.Request) server.Creation {
+	return server.Creation{
+		Caller: caller, Request: req, IdempotencyKey: key, Scope: "owner:" + caller.Owner,
+		Shorten: func(ctx context.Context, req shortener.Request) (store.Link, error) {
+			return f.service.Shorten(ctx, caller, req)
+		},
+	}
+}
+
+// listAll follows the cursor to the last page.
+func (f *fixture) listAll(t require.TestingT, q server.Query) (codes []string) {
+	for {
+		page, err := f.List(context.Background(), q)
+		require.NoError(t, err)
+		require.True(t, len(page.Links) == q.Limit || page.Next == "", "only the last page may be short")
+		for _, link := range page.Links {
+			codes = append(codes, link.Code)
+		}
+		if q.Cursor = page.Next; page.Next == "" {
+			return codes
+		}
+	}
+}
+
+func to(url string) shortener.Request { return shortener.Request{Settings: store.Settings{URL: url}} }
+
+func liveHeap() int64 {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+// A journalFunc is a store.Journal.
+type journalFunc func([]store.Change) error
+
+func (j journalFunc) Record(changes []store.Change) error { return j(changes) }
+func (journalFunc) Clicked(string)                        {}
