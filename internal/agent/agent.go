@@ -1,0 +1,108 @@
+// Package agent reads a User-Agent header: is it a person's browser, and if so
+// which, on what?
+//
+// It searches the lowercased header for the words in rules.go. The header is the
+// client's own claim, so a program that copies a browser's passes for a person.
+package agent
+
+import (
+	"slices"
+	"strings"
+)
+
+// MaxLength is how many bytes of a header are read. In-app browsers, the
+// wordiest of real clients, stay under it.
+const MaxLength = 512
+
+// An Agent is what a header says of its sender. Of a bot, nothing more is told.
+type Agent struct {
+	Bot     bool // a crawler, a preview or a script
+	Device  Device
+	Browser Browser
+	System  System
+}
+
+// Read reads a User-Agent header.
+func Read(header string) Agent {
+	s := normal(header)
+	a := Agent{Browser: match(s, browserRules), System: match(s, systemRules)}
+	if isBot(s, a) {
+		return Agent{Bot: true}
+	}
+	a.Device = deviceOf(s, a.System)
+	return a
+}
+
+// Preview reports whether header is that of a chat app or social network that
+// fetches a link to draw its preview. A tool such as curl is not one: a person
+// runs it to get the target.
+func Preview(header string) bool { return isPreview(normal(header)) }
+
+func normal(header string) string { return strings.ToLower(header[:min(len(header), MaxLength)]) }
+
+func isPreview(s string) bool {
+	return containsAny(s, previewWords) || hasAnyPrefix(s, previewPrefixes)
+}
+
+func isBot(s string, a Agent) bool {
+	if isPreview(s) || hasAnyPrefix(s, scriptPrefixes) {
+		return true
+	}
+	for _, word := range innocentWords {
+		s = strings.ReplaceAll(s, word, "")
+	}
+	switch {
+	case containsAny(s, botWords):
+		return true
+	case strings.Contains(s, "compatible") && !containsAny(s, compatibleBrowsers):
+		return true // "Mozilla/5.0 (compatible; Name/1.0)" is how a crawler signs
+	}
+	return a.Browser == 0 && a.System == 0 && !containsAny(s, rareClients)
+}
+
+func deviceOf(s string, system System) Device {
+	switch {
+	case containsAny(s, otherDevices):
+		return 0
+	case system != windows && containsAny(s, tabletWords): // Windows says "Tablet PC" of any touch screen
+		return tablet
+	case containsAny(s, mobileWords):
+		return mobile
+	}
+	switch system {
+	case android: // its browsers say "Mobile" on phones alone; its apps never do
+		if strings.HasPrefix(s, "mozilla/") {
+			return tablet
+		}
+		return mobile
+	case iOS:
+		return mobile
+	case windows, macOS, linux, chromeOS, bsd:
+		return desktop
+	}
+	return 0
+}
+
+// A rule gives its value to a header that holds any of its words.
+type rule[T any] struct {
+	value T
+	words []string
+}
+
+// match returns the value of the first rule that fits, or else zero.
+func match[T any](s string, rules []rule[T]) (value T) {
+	for _, r := range rules {
+		if containsAny(s, r.words) {
+			return r.value
+		}
+	}
+	return value
+}
+
+func containsAny(s string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s, word) })
+}
+
+func hasAnyPrefix(s string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(s, word) })
+}

@@ -1,0 +1,93 @@
+package clicks
+
+import (
+	"time"
+
+	"example.com/urlshort/internal/server"
+	"example.com/urlshort/shortener"
+)
+
+// A calendar cuts time into the minutes, hours or days of a zone. Times are Unix times.
+//
+// While the zone's offset holds, that is plain arithmetic. Across a change it
+// walks a minute at a time until the clock shows another bucket. So a day may
+// have 23 or 25 hours, or begin at 01:00, and a repeated hour is two buckets.
+type calendar struct {
+	zone  *time.Location
+	width int64 // of an ordinary bucket, in seconds
+}
+
+const (
+	secondsADay = 24 * 60 * 60
+	maxBuckets  = 2000
+)
+
+func calendarOf(q server.ReportQuery) calendar {
+	c := calendar{q.Zone, secondsADay}
+	if c.zone == nil {
+		c.zone = time.UTC
+	}
+	switch q.Granularity {
+	case server.ByMinute:
+		c.width = 60
+	case server.ByHour:
+		c.width = 60 * 60
+	}
+	return c
+}
+
+func (c calendar) offset(t int64) int64 {
+	_, offset := time.Unix(t, 0).In(c.zone).Zone()
+	return int64(offset)
+}
+
+// elapsed is how far the local clock at t is past a whole minute, hour or day.
+func (c calendar) elapsed(t int64) int64 { return ((t+c.offset(t))%c.width + c.width) % c.width }
+
+func (c calendar) sameBucket(a, b int64) bool {
+	if c.width < secondsADay && c.offset(a) != c.offset(b) {
+		return false
+	}
+	return a+c.offset(a)-c.elapsed(a) == b+c.offset(b)-c.elapsed(b)
+}
+
+// start returns when the bucket that holds t begins.
+func (c calendar) start(t int64) int64 {
+	if start := t - c.elapsed(t); c.offset(start-1) == c.offset(t) {
+		return start
+	}
+	start := t - c.elapsed(t)%60
+	for c.sameBucket(start-60, t) {
+		start -= 60
+	}
+	return start
+}
+
+// end returns when the bucket after the one that holds t begins.
+func (c calendar) end(t int64) int64 {
+	if end := t - c.elapsed(t) + c.width; c.offset(end) == c.offset(t) {
+		return end
+	}
+	end := t - c.elapsed(t)%60 + 60
+	for c.sameBucket(end, t) {
+		end += 60
+	}
+	return end
+}
+
+// edgesOf returns the start of each bucket that q overlaps, and then the end of the last.
+func edgesOf(q server.ReportQuery) ([]int64, error) {
+	if !q.From.Before(q.To) {
+		return nil, server.Errorf(shortener.InvalidField, "from", "from must be before to, which is now unless it is given.")
+	}
+	c := calendarOf(q)
+	edges := []int64{c.start(q.From.Unix())}
+	for edge := edges[0]; time.Unix(edge, 0).Before(q.To); edges = append(edges, edge) {
+		if len(edges) > maxBuckets {
+			return nil, server.Errorf(shortener.InvalidField, "granularity",
+				"This range has more than %d buckets. Bring from and to closer, or choose a wider granularity.", maxBuckets)
+		}
+		edge = c.end(edge)
+	}
+	return edges, nil
+}
