@@ -16,5 +16,5 @@ func (b *Standalone) startManaged(a *App) {
 	m := manage.New(manage.Options{Store: b.links, Service: a.Service, Tokens: b.tokens, Now: a.Now, KeepExpired: a.Config.KeepExpired})
 	a.OnChange(m.Changed)
 	a.Options.Lister, a.Options.Creator = m, m
-	a.Go(m.Sweep)
+	a.Go(m.Run)
 }

@@ -14,6 +14,7 @@ package manage
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"example.com/urlshort/shortener"
@@ -29,6 +30,10 @@ type Options struct {
 	KeepExpired time.Duration // 0 keeps expired links for good
 }
 
+// maxBacklog writes can be answered while the indexes are being built, and take
+// some 6 MB until then. Any more wait for the build.
+const maxBacklog = 10_000
+
 // A Manager is the server's Lister and Creator, and sweeps out expired links.
 // It is safe for concurrent use.
 type Manager struct {
@@ -38,19 +43,37 @@ type Manager struct {
 	expiries index // by the time from which KeepExpired is counted
 	reusing  turns[string]
 	retrying turns[digest]
+
+	built   chan struct{} // until it is closed, only build may touch the indexes
+	mu      sync.Mutex    // for backlog, and for closing built
+	backlog []write
 }
 
-// New returns a manager of the links that the store holds. Nothing may write to
-// the store until New returns, and Changed must be told of each write after that.
+type write struct{ before, after store.Link }
+
+// New returns a manager. Changed must be told of each write from now on, and Run must be called.
 func New(opts Options) *Manager {
-	m := &Manager{opts: opts}
+	m := &Manager{opts: opts, built: make(chan struct{})}
 	m.targets.keyOf = targetKeys()
 	m.expiries.keyOf = expiryKeys(opts.KeepExpired)
+	return m
+}
 
-	// One pass feeds all three, since reading the store is most of the cost.
+// Run indexes the links that the store holds, and then sweeps until ctx is done.
+// Reading the store takes as long as loading it did, so the server does not wait
+// for that: only lists and reuse do. Run must outlast the server's requests.
+func (m *Manager) Run(ctx context.Context) {
+	m.build(ctx)
+	m.sweep(ctx)
+}
+
+func (m *Manager) build(ctx context.Context) {
 	var targets, expiries pile
 	lists := listPiles{}
-	for link := range opts.Store.All() {
+	for link := range m.opts.Store.All() {
+		if ctx.Err() != nil {
+			return
+		}
 		if link.Deleted {
 			continue
 		}
@@ -63,15 +86,56 @@ func New(opts Options) *Manager {
 		}
 	}
 	m.lists.owners, m.targets.set, m.expiries.set = lists.sort(), targets.sort(), expiries.sort()
-	return m
+
+	// The pass may have seen either side of a write that ran beside it.
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, w := range m.backlog {
+		m.reconcile(w)
+	}
+	m.backlog = nil
+	close(m.built)
+}
+
+// awaitIndexes returns once the indexes can be read, or ctx is done.
+func (m *Manager) awaitIndexes(ctx context.Context) error {
+	select {
+	case <-m.built:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Changed brings the indexes up to date with a write. See shortener.Options.Changed.
 func (m *Manager) Changed(before, after store.Link) {
-	current := func() store.Link { return m.stored(cmp.Or(after.Code, before.Code)) }
-	m.lists.reconcile(current, before, after)
-	m.targets.reconcile(current, before, after)
-	m.expiries.reconcile(current, before, after)
+	if w := (write{before, after}); !m.postpone(w) {
+		<-m.built
+		m.reconcile(w)
+	}
+}
+
+// postpone leaves w to the build, if that is still to finish and can take more.
+func (m *Manager) postpone(w write) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	select {
+	case <-m.built:
+		return false
+	default:
+	}
+	if len(m.backlog) == maxBacklog {
+		return false
+	}
+	m.backlog = append(m.backlog, w)
+	return true
+}
+
+func (m *Manager) reconcile(w write) {
+	current := func() store.Link { return m.stored(cmp.Or(w.after.Code, w.before.Code)) }
+	m.lists.reconcile(current, w.before, w.after)
+	m.targets.reconcile(current, w.before, w.after)
+	m.expiries.reconcile(current, w.before, w.after)
 }
 
 // stored returns the link with exactly this code, or the zero Link. It takes no lock.

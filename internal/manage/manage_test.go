@@ -4,8 +4,11 @@ import (
 	"context"
 	"runtime"
 	"sync/atomic"
+	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/internal/server"
@@ -35,6 +38,7 @@ func newFixture(journal store.Journal) *fixture {
 	links := store.New(store.Options{Journal: journal})
 	f.service = shortener.New(shortener.Options{Store: links, Now: f.now, Changed: func(before, after store.Link) { f.report(before, after) }})
 	f.Manager = New(Options{Store: links, Service: f.service, Tokens: NewTokens(f.now, 0), Now: f.now, KeepExpired: keep})
+	f.build(context.Background())
 	return f
 }
 
@@ -45,7 +49,10 @@ func (f *fixture) now() time.Time {
 func (f *fixture) advance(d time.Duration) { f.elapsed.Add(int64(d)) }
 
 // restart builds the indexes anew from the store.
-func (f *fixture) restart() { f.Manager = New(f.opts) }
+func (f *fixture) restart() {
+	f.Manager = New(f.opts)
+	f.build(context.Background())
+}
 
 func (f *fixture) shorten(t require.TestingT, caller shortener.Caller, req shortener.Request) store.Link {
 	link, err := f.service.Shorten(context.Background(), caller, req)
@@ -91,3 +98,49 @@ type journalFunc func([]store.Change) error
 
 func (j journalFunc) Record(changes []store.Change) error { return j(changes) }
 func (journalFunc) Clicked(string)                        {}
+
+func TestWritesGoOnWhileTheIndexesAreBuilt(t *testing.T) {
+	f := newFixture(nil)
+	var codes []string
+	for range 200 {
+		codes = append(codes, f.shorten(t, alice, to("https://example.com/")).Code)
+	}
+	f.Manager = New(f.opts)
+	steps := 0
+	f.build(stepContext{t.Context(), func() { // some of these are ahead of the pass, and some behind it
+		if steps++; steps <= 100 {
+			require.NoError(t, f.service.Delete(t.Context(), alice, codes[0]))
+			codes = append(codes[1:], f.shorten(t, alice, to("https://example.com/")).Code)
+		}
+	}})
+	assert.Equal(t, codes, f.listAll(t, server.Query{Caller: alice, Limit: 50, OldestFirst: true}))
+	assert.Len(t, members(f.lists.owners["alice"][everything]), len(codes))
+}
+
+func TestListsReuseAndAFullBacklogWaitForTheIndexes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(nil)
+		old := f.shorten(t, alice, reusing("https://example.com/a"))
+		f.Manager = New(f.opts)
+		for range maxBacklog {
+			f.Changed(store.Link{}, old)
+		}
+		var answered atomic.Int32
+		for _, request := range []func(){
+			func() { assert.Equal(t, []string{old.Code}, f.listAll(t, server.Query{Caller: alice, Limit: 50})) },
+			func() { assert.True(t, f.create(t, "", reusing(old.URL)).Reused) },
+			func() { f.shorten(t, bob, to(old.URL)) },
+		} {
+			go func() {
+				request()
+				answered.Add(1)
+			}()
+		}
+		synctest.Wait()
+		assert.Zero(t, answered.Load())
+		go f.Run(t.Context())
+		synctest.Wait()
+		assert.EqualValues(t, 3, answered.Load())
+		assert.Len(t, f.listAll(t, server.Query{Caller: admin, Limit: 50}), 2)
+	})
+}

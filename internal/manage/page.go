@@ -25,6 +25,9 @@ func (m *Manager) List(ctx context.Context, q server.Query) (server.Page, error)
 	if err != nil {
 		return server.Page{}, err
 	}
+	if err := m.awaitIndexes(ctx); err != nil {
+		return server.Page{}, err
+	}
 	tag, search, limit := strings.TrimSpace(q.Tag), NewSearch(q.Text), max(q.Limit, 1)
 	var page server.Page
 	for p := range m.lists.walk(q.Caller, tag, seq, q.OldestFirst) {

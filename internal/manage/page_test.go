@@ -263,8 +263,8 @@ func BenchmarkSearch(b *testing.B) {
 	}
 }
 
-// BenchmarkNew builds the indexes, as a start with a data directory does.
-func BenchmarkNew(b *testing.B) {
+// BenchmarkBuild builds the indexes, as a start with a data directory does.
+func BenchmarkBuild(b *testing.B) {
 	for _, n := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint("links=", n), func(b *testing.B) {
 			f := filled(n)

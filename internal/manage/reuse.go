@@ -17,6 +17,9 @@ func (m *Manager) createOrReuse(ctx context.Context, c server.Creation) (server.
 	// A request that could not make a link does not get an old one either: it goes
 	// on to Shorten, to be refused in the usual words.
 	if wanted, valid := m.reusable(c); valid {
+		if err := m.awaitIndexes(ctx); err != nil {
+			return server.Created{}, err
+		}
 		// Without a turn, two equal requests would both find nothing, and both create.
 		end, err := m.reusing.take(ctx, reuseName(wanted))
 		if err != nil {

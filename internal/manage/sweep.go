@@ -21,8 +21,8 @@ const (
 	tokenInterval = time.Minute
 )
 
-// Sweep frees expired links and idempotency records, until ctx is done.
-func (m *Manager) Sweep(ctx context.Context) {
+// sweep frees expired links and idempotency records, until ctx is done.
+func (m *Manager) sweep(ctx context.Context) {
 	links, tokens := time.Tick(sweepInterval), time.Tick(tokenInterval)
 	for {
 		select {

@@ -77,7 +77,7 @@ func TestSweepRunsEachSecondAndOutlastsAFailingJournal(t *testing.T) {
 			f.expiring(t, time.Second)
 		}
 		f.create(t, "k", to("https://example.com/a"))
-		go f.Sweep(t.Context())
+		go f.sweep(t.Context())
 		pass := func(d time.Duration) {
 			time.Sleep(d)
 			synctest.Wait()
