@@ -1,0 +1,60 @@
+package web
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"example.com/urlshort/internal/server"
+)
+
+func TestBotsStandOnPeople(t *testing.T) {
+	start := time.Date(2030, 1, 1, 23, 0, 0, 0, time.UTC)
+	c := newChart([]server.Bucket{{Start: start, Clicks: 1000, Bots: 400}, {Start: start.Add(24 * time.Hour), Bots: 1}}, server.ByDay, time.FixedZone("", 3600))
+
+	var levels []string
+	for _, l := range c.Levels {
+		levels = append(levels, l.Label+" at "+l.Y.String())
+	}
+	assert.Equal(t, []string{"0 at 100.00%", "500 at 66.67%", "1k at 33.33%", "1.5k at 0.00%"}, levels)
+	assert.Equal(t, []tick{{75, "3 Jan", false}, {25, "2 Jan", true}}, c.Ticks)
+	assert.Equal(t, "33.33%", c.Bars[0].PeopleY.String())
+	assert.Equal(t, "6.67%", c.Bars[0].BotsY.String())
+	assert.Equal(t, minHeight, c.Bars[1].BotsHeight, "one hit is still seen")
+}
+
+func TestTheAxisFitsAnyCount(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		tallest := rapid.Uint64Range(maxLevels, 1<<62).Draw(t, "tallest")
+		step, steps := scale(tallest)
+		assert.GreaterOrEqual(t, step*steps, tallest)
+		assert.Less(t, step*(steps-1), tallest)
+		assert.LessOrEqual(t, len(compact(step*steps)), 4)
+	})
+}
+
+func TestARangeEndsWithTheBucketThatIsFilling(t *testing.T) {
+	zone, ok := loadZone("Asia/Kolkata")
+	require.True(t, ok)
+	now := time.Date(2030, 3, 10, 0, 7, 30, 0, zone)
+	for key, from := range map[string]string{"1h": "9 Mar 2030, 23:08", "24h": "9 Mar 2030, 01:07", "7d": "4 Mar 2030, 12:00"} {
+		q := chooseSpan(key, 0).query(now.UTC(), zone)
+		assert.Equal(t, from, moment(q.From, zone), key)
+		assert.True(t, q.To.After(now), key)
+	}
+}
+
+func TestTheFirstRangeShowsALinksWholeLife(t *testing.T) {
+	for age, key := range map[time.Duration]string{0: "1h", time.Hour: "24h", 24 * time.Hour: "7d", 9999 * time.Hour: "30d"} {
+		assert.Equal(t, key, chooseSpan("nonsense", age).Key)
+	}
+}
+
+func TestNumbersAreGrouped(t *testing.T) {
+	for n, want := range map[uint64]string{0: "0", 999: "999", 1000: "1,000", 123456789: "123,456,789"} {
+		assert.Equal(t, want, count(n))
+	}
+}

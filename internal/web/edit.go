@@ -1,0 +1,90 @@
+package web
+
+import (
+	"net/http"
+
+	"example.com/urlshort/internal/server"
+	"example.com/urlshort/shortener"
+)
+
+// A changePage asks what to do to one link.
+type changePage struct {
+	frame
+	Link row
+	Form form
+}
+
+func (s *Site) changePage(r *server.Request, verb string) (changePage, error) {
+	link, err := r.OwnLink(r.Param("code"))
+	if err != nil {
+		return changePage{}, err
+	}
+	in := s.frame(r, "links", verb+" "+link.Code)
+	return changePage{in, s.row(r, in, link), settingsForm(link.Settings, in.Zone)}, nil
+}
+
+func (s *Site) askForEdit(w http.ResponseWriter, r *server.Request) error {
+	page, err := s.changePage(r, "Edit")
+	if err != nil {
+		return err
+	}
+	return s.render(w, http.StatusOK, "edit", page)
+}
+
+func (s *Site) edit(w http.ResponseWriter, r *server.Request) error {
+	page, err := s.changePage(r, "Edit")
+	if err != nil {
+		return err
+	}
+	if page.Form, err = readForm(w, r); err != nil {
+		return err
+	}
+	if err = page.Form.apply(new(shortener.Settings)); err == nil {
+		_, err = s.opts.Service.Edit(r.Context(), r.Actor(), page.Link.Code, func(settings *shortener.Settings) {
+			_ = page.Form.apply(settings) // tried above
+		})
+	}
+	if err == nil {
+		return s.seeOther(w, linkPage(page.Link.Code), "saved")
+	}
+	status, err := page.Form.refuse(w, err)
+	if err != nil {
+		return err
+	}
+	return s.render(w, status, "edit", page)
+}
+
+// turnOnOrOff is told the state to set, so that a second click does not undo the first.
+func (s *Site) turnOnOrOff(w http.ResponseWriter, r *server.Request) error {
+	f, err := readForm(w, r)
+	if err != nil {
+		return err
+	}
+	state := f.get("to")
+	if state != "enabled" && state != "disabled" {
+		return server.Errorf(shortener.InvalidField, "to", "The form must say whether the link is to be enabled or disabled.")
+	}
+	change := func(settings *shortener.Settings) { settings.Disabled = state == "disabled" }
+	if _, err := s.opts.Service.Edit(r.Context(), r.Actor(), r.Param("code"), change); err != nil {
+		return err
+	}
+	return s.seeOther(w, f.get("next"), state)
+}
+
+func (s *Site) confirmDelete(w http.ResponseWriter, r *server.Request) error {
+	page, err := s.changePage(r, "Delete")
+	if err != nil {
+		return err
+	}
+	return s.render(w, http.StatusOK, "delete", page)
+}
+
+func (s *Site) delete(w http.ResponseWriter, r *server.Request) error {
+	if err := s.opts.Service.Delete(r.Context(), r.Actor(), r.Param("code")); err != nil {
+		return err
+	}
+	if s.opts.Lister == nil {
+		return s.seeOther(w, "/", "deleted")
+	}
+	return s.seeOther(w, "/-/links", "deleted")
+}

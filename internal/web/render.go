@@ -1,0 +1,112 @@
+package web
+
+import (
+	"bytes"
+	"html/template"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"example.com/urlshort/internal/server"
+)
+
+const (
+	lockedDown = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; "
+	pagePolicy = lockedDown + "script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; form-action 'self'"
+)
+
+func (s *Site) parseTemplates() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"base":      func() string { return s.base },
+		"styleURL":  func() string { return s.base + stylePath + "?v=" + s.assets.style.version },
+		"scriptURL": func() string { return s.base + scriptPath + "?v=" + s.assets.script.version },
+		"iconURL":   func() template.URL { return template.URL(dataURL("image/svg+xml", []byte(iconSVG))) },
+		"baseCSS":   func() template.CSS { return template.CSS(baseCSS) },
+		"count":     count,
+		"plural":    plural,
+		"bare":      bare,
+	}).ParseFS(templateFiles, "templates/*.html"))
+}
+
+// A frame is what every page knows: who is looking, and what the server has.
+type frame struct {
+	Section string // the entry of the menu to mark
+	Title   string
+	Here    string // this page's address after the base path, for a form to come back to
+	Notice  string
+	BaseURL string
+	Zone    *time.Location
+
+	Owner               string
+	Known, Admin, Local bool
+	Public              bool
+	HasList, HasReports bool
+	HasTransfer         bool
+}
+
+// notices say what a form has done. The address carries only the key, so that
+// nobody can make a page say words of their own.
+var notices = map[string]string{
+	"saved":    "Your changes are saved.",
+	"disabled": "The link is disabled. Visitors are told that it is no longer available.",
+	"enabled":  "The link is enabled again.",
+	"deleted":  "The link is deleted.",
+}
+
+func (s *Site) frame(r *server.Request, section, title string) frame {
+	query := r.URL.Query()
+	notice := notices[query.Get("done")]
+	query.Del("done")
+	here := url.URL{Path: r.URL.Path, RawQuery: query.Encode()}
+	return frame{
+		Section: section, Title: title, Here: here.RequestURI(), Notice: notice, BaseURL: r.BaseURL(), Zone: zoneOf(r),
+		Owner: r.Caller.Owner, Known: r.Caller.Known, Admin: r.Caller.Admin, Local: s.opts.Guard.Local(),
+		Public:  s.opts.Guard.Public(),
+		HasList: s.opts.Lister != nil, HasReports: s.opts.Reporter != nil, HasTransfer: s.opts.Import != nil && s.opts.Export != nil,
+	}
+}
+
+// render answers with a whole page, or with nothing.
+func (s *Site) render(w http.ResponseWriter, status int, name string, page any) error {
+	return s.renderUnder(pagePolicy, w, status, name, page)
+}
+
+func (s *Site) renderUnder(policy string, w http.ResponseWriter, status int, name string, page any) error {
+	var body bytes.Buffer
+	if err := s.templates().ExecuteTemplate(&body, name+".html", page); err != nil {
+		return err
+	}
+	h := w.Header()
+	h.Set("Content-Type", "text/html; charset=utf-8")
+	h.Set("Content-Security-Policy", policy)
+	// Under no-referrer a form would be posted with "Origin: null", and refused.
+	h.Set("Referrer-Policy", "same-origin")
+	w.WriteHeader(status)
+	_, _ = w.Write(body.Bytes()) // fails only if the client has left
+	return nil
+}
+
+// seeOther sends the browser to one of our pages, which shows the notice done, if any.
+func (s *Site) seeOther(w http.ResponseWriter, to, done string) error {
+	page := ownPage(to)
+	if done != "" {
+		query := page.Query()
+		query.Set("done", done)
+		page.RawQuery = query.Encode()
+	}
+	w.Header().Set("Location", s.base+page.RequestURI())
+	w.WriteHeader(http.StatusSeeOther)
+	return nil
+}
+
+// ownPage returns the page that address names, or the front page if it names
+// anything else. A short link does not count, since it may lead anywhere.
+func ownPage(address string) url.URL {
+	u, err := url.ParseRequestURI(address)
+	if err != nil || u.Scheme != "" || u.Path != path.Clean(u.Path) || u.Path != "/" && !strings.HasPrefix(u.Path, "/-/") {
+		return url.URL{Path: "/"}
+	}
+	return url.URL{Path: u.Path, RawQuery: u.Query().Encode()}
+}

@@ -1,0 +1,142 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"example.com/urlshort/internal/server"
+)
+
+// A span is a range of time that the visitor can choose. It ends with the
+// bucket that is filling now.
+type span struct {
+	Key, Phrase string
+	buckets     int
+	granularity server.Granularity
+}
+
+var spans = []span{
+	{"1h", "the last hour", 60, server.ByMinute},
+	{"24h", "the last 24 hours", 24, server.ByHour},
+	{"7d", "the last 7 days", 7, server.ByDay},
+	{"30d", "the last 30 days", 30, server.ByDay},
+	{"90d", "the last 90 days", 90, server.ByDay},
+	{"1y", "the last year", 365, server.ByDay},
+}
+
+// chooseSpan returns the span with this key, or else the shortest that holds
+// the whole life of the link, up to 30 days.
+func chooseSpan(key string, age time.Duration) span {
+	fitting := "30d"
+	switch {
+	case age < 59*time.Minute:
+		fitting = "1h"
+	case age < 23*time.Hour:
+		fitting = "24h"
+	case age < 6*24*time.Hour:
+		fitting = "7d"
+	}
+	if i := slices.IndexFunc(spans, func(s span) bool { return s.Key == key }); i >= 0 {
+		return spans[i]
+	}
+	return chooseSpan(fitting, age)
+}
+
+// query names some moment of the first bucket, which a report then covers whole.
+func (s span) query(now time.Time, zone *time.Location) server.ReportQuery {
+	now = now.In(zone)
+	q := server.ReportQuery{To: now.Truncate(time.Second).Add(time.Second), Granularity: s.granularity, Zone: zone}
+	switch earlier := s.buckets - 1; s.granularity {
+	case server.ByMinute:
+		q.From = now.Add(-time.Duration(earlier) * time.Minute)
+	case server.ByHour:
+		q.From = now.Add(-time.Duration(earlier) * time.Hour)
+	case server.ByDay: // noon, since some days have no midnight
+		q.From = time.Date(now.Year(), now.Month(), now.Day()-earlier, 12, 0, 0, 0, zone)
+	}
+	return q
+}
+
+type reportPage struct {
+	frame
+	Link   row
+	QR     picture
+	Span   span
+	Spans  []span
+	Report server.Report
+	Chart  chart
+	Tables []table
+}
+
+func (s *Site) link(w http.ResponseWriter, r *server.Request) error {
+	link, err := r.OwnLink(r.Param("code"))
+	if err != nil {
+		return err
+	}
+	page := reportPage{frame: s.frame(r, "links", cmp.Or(link.Title, link.Code)), Spans: spans}
+	page.Link = s.row(r, page.frame, link)
+	if page.QR, err = s.picture(r, link); err != nil {
+		return err
+	}
+	if page.HasReports {
+		now := s.opts.Now()
+		page.Span = chooseSpan(r.URL.Query().Get("range"), now.Sub(link.CreatedAt))
+		if page.Report, err = s.opts.Reporter.Report(r.Context(), link, page.Span.query(now, page.Zone)); err != nil {
+			return err
+		}
+		page.Chart = newChart(page.Report.Series, page.Span.granularity, page.Zone)
+		page.Tables = []table{
+			newTable("Referrers", page.Report.Referrers),
+			newTable("Countries", page.Report.Countries),
+			newTable("Devices", page.Report.Devices),
+			newTable("Browsers", page.Report.Browsers),
+			newTable("Systems", page.Report.Systems),
+		}
+	}
+	return s.render(w, http.StatusOK, "link", page)
+}
+
+// tableRows are shown at once; the rest of a table is folded away.
+const tableRows = 6
+
+// A table is one of a report's, ready to draw.
+type table struct {
+	Title      string
+	Rows, More []tableRow
+}
+
+type tableRow struct {
+	Name    string
+	Country bool // Name is a code, which the script spells out
+	Clicks  uint64
+	Width   percent
+	Share   string
+}
+
+// words are the names in a report that are not a host's or a product's.
+var words = []string{"direct", "other", "unknown", "desktop", "mobile", "tablet"}
+
+func newTable(title string, shares []server.Share) table {
+	var total uint64
+	for _, s := range shares {
+		total += s.Clicks
+	}
+	rows := make([]tableRow, len(shares))
+	for i, s := range shares {
+		part := share(s.Clicks, total)
+		rows[i] = tableRow{Name: s.Name, Clicks: s.Clicks, Width: part, Share: fmt.Sprintf("%.0f%%", float64(part))}
+		if part < 1 {
+			rows[i].Share = "<1%"
+		}
+		if slices.Contains(words, s.Name) {
+			rows[i].Name = capital(s.Name)
+		} else {
+			rows[i].Country = title == "Countries"
+		}
+	}
+	shown := min(len(rows), tableRows)
+	return table{title, rows[:shown], rows[shown:]}
+}

@@ -1,0 +1,105 @@
+// Package web is what people see: the pages under / and /-/, the page for a
+// link that leads nowhere, and QR codes.
+//
+// Every page is rendered here, and every change is a form that is posted and
+// redirected, so all but import works without JavaScript. The script adds the
+// copy buttons, the visitor's time zone, and refreshing: it fetches the page
+// again and swaps the parts marked data-live.
+//
+// The package decides nothing about access. Its routes say what they need, and
+// reach links through the same server.Request methods as the API.
+package web
+
+import (
+	"html/template"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/server"
+	"example.com/urlshort/shortener"
+)
+
+// Options configure a Site. Service, Guard and Now are needed; the pages leave
+// out whatever else is nil.
+type Options struct {
+	Service *shortener.Service
+	Guard   *access.Guard
+	Now     func() time.Time
+
+	Lister   server.Lister
+	Reporter server.Reporter
+	// The API's own handlers. They are mounted again under /-/, where the sign-in cookie counts.
+	Import, Export server.Handler
+
+	BaseURL      string // as a browser spells it, or empty
+	RedirectOnly bool   // no route is mounted, so an error page may point to none
+}
+
+// A Site is the pages of one server. It is safe for concurrent use.
+type Site struct {
+	opts   Options
+	base   string // the escaped path of BaseURL, which begins every address in a page
+	assets assets
+
+	problemPolicy string
+	// Parsed for the first visitor, so that a server that only redirects never pays for it.
+	templates func() *template.Template
+}
+
+// New returns a site.
+func New(opts Options) *Site {
+	s := &Site{opts: opts, assets: loadAssets(), problemPolicy: problemPolicy()}
+	_, rest, _ := strings.Cut(opts.BaseURL, "://")
+	if i := strings.IndexByte(rest, '/'); i >= 0 {
+		s.base = rest[i:]
+	}
+	s.templates = sync.OnceValue(s.parseTemplates)
+	return s
+}
+
+// Routes returns the pages, their files, and the API's route for QR codes.
+func (s *Site) Routes() []server.Route {
+	const get, post = http.MethodGet, http.MethodPost
+	routes := []server.Route{
+		{Method: get, Path: "/api/v1/urls/:code/qr", Need: server.NeedKey, Handle: serveQR},
+		{Method: get, Path: "/favicon.ico", Need: server.NeedNothing, Handle: s.assets.favicon.serve},
+		{Method: get, Path: "/robots.txt", Need: server.NeedNothing, Handle: s.robots},
+		{Method: get, Path: stylePath, Need: server.NeedNothing, Handle: s.assets.style.serve},
+		{Method: get, Path: scriptPath, Need: server.NeedNothing, Handle: s.assets.script.serve},
+	}
+	page := func(method, path string, need server.Need, handle server.Handler) {
+		routes = append(routes, server.Route{Method: method, Path: path, Need: need, Page: true, Handle: handle})
+	}
+	page(get, "/", server.NeedCaller, s.home)
+	page(post, "/", server.NeedCreator, s.shorten)
+	page(get, "/-/signin", server.NeedCaller, s.askForKey)
+	page(post, "/-/signin", server.NeedCaller, s.signIn)
+	page(post, "/-/signout", server.NeedCaller, s.signOut)
+	page(get, "/-/links/:code", server.NeedKey, s.link)
+	page(get, "/-/links/:code/qr", server.NeedKey, serveQR)
+	page(get, "/-/links/:code/edit", server.NeedKey, s.askForEdit)
+	page(post, "/-/links/:code/edit", server.NeedKey, s.edit)
+	page(post, "/-/links/:code/switch", server.NeedKey, s.turnOnOrOff)
+	page(get, "/-/links/:code/delete", server.NeedKey, s.confirmDelete)
+	page(post, "/-/links/:code/delete", server.NeedKey, s.delete)
+	if s.opts.Lister != nil {
+		page(get, "/-/links", server.NeedKey, s.list)
+	}
+	if s.opts.Import != nil && s.opts.Export != nil {
+		page(get, "/-/transfer", server.NeedKey, s.transfer)
+		page(post, "/-/import", server.NeedAdmin, s.opts.Import)
+		page(get, "/-/export", server.NeedKey, s.opts.Export)
+	}
+	return routes
+}
+
+func (s *Site) transfer(w http.ResponseWriter, r *server.Request) error {
+	title := "Export"
+	if r.Caller.Admin {
+		title = "Import and export"
+	}
+	return s.render(w, http.StatusOK, "transfer", s.frame(r, "transfer", title))
+}
