@@ -12,11 +12,11 @@ import (
 	"time"
 )
 
-// The owners that no key file needs to name.
-const (
-	adminOwner  = "admin"
-	publicOwner = "public"
-)
+// PublicOwner owns the links that were made without a key.
+const PublicOwner = "public"
+
+// adminOwner is the owner in local mode, and of the first key.
+const adminOwner = "admin"
 
 // A Caller is whoever sent a request.
 type Caller struct {

@@ -110,7 +110,7 @@ func (g *Guard) IdentifyKey(r *http.Request, key string) (Caller, error) {
 
 func (g *Guard) anonymous(r *http.Request) Caller {
 	addr, _ := g.opts.Proxies.Client(r)
-	return Caller{Owner: publicOwner, Addr: addr}
+	return Caller{Owner: PublicOwner, Addr: addr}
 }
 
 // AllowCreate takes one creation from the caller's allowance. It returns a

@@ -148,7 +148,7 @@ func checkName(name string) error {
 	switch {
 	case name == "" || utf8.RuneCountInString(name) > maxNameLength:
 		return fmt.Errorf("a name has 1 to %d characters", maxNameLength)
-	case strings.EqualFold(name, publicOwner):
+	case strings.EqualFold(name, PublicOwner):
 		return errors.New(`the name "public" stands for callers without a key; choose another`)
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }):
 		return errors.New("a name holds printable characters alone")

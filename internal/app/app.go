@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"math"
 	"net"
 	"net/http"
 	"slices"
@@ -17,6 +16,7 @@ import (
 
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/config"
+	"example.com/urlshort/internal/memory"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/keygen"
 	"example.com/urlshort/shortener"
@@ -56,6 +56,7 @@ type App struct {
 	KeepFirstKey func(ctx context.Context, hash string) (string, error)
 
 	listener net.Listener
+	ceiling  *memory.Ceiling
 	http     *http.Server
 	self     *validate.Self
 	links    shortener.Options
@@ -112,7 +113,6 @@ func Run(ctx context.Context, cfg config.Config, backend Backend, env Env) (err 
 		Log:     slog.New(slog.NewTextHandler(env.Stderr, nil)),
 		Now:     env.Now,
 		Metrics: metrics.NewSet(),
-		Room:    func() int64 { return math.MaxInt64 },
 	}
 	if a.Now == nil {
 		a.Now = time.Now

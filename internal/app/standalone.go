@@ -47,6 +47,7 @@ func (b *Standalone) Attach(_ context.Context, a *App) error {
 	}
 	b.startManaged(a)
 	b.startAnalytics(a)
+	a.chargeLinks()
 	return nil
 }
 

@@ -114,7 +114,7 @@ func TestMistakesGetOneLineWithTheRemedy(t *testing.T) {
 		"-own-host https://a.example":           "without a scheme",
 		"-own-host a.example,*.example":         "wildcard",
 		"-max-url-length 0":                     "from 1 to",
-		"-max-memory 256":                       "at least 16MiB",
+		"-max-memory 256":                       "at least 32MiB",
 		"-max-memory lots":                      "such as 256MiB",
 		"-rate -1":                              "from 0 to",
 		"-rate 10/min":                          "whole number",

@@ -148,12 +148,12 @@ func parseHeaderName(s string) (string, error) {
 
 // minMemory is about what the process takes with no link in it. A smaller
 // ceiling is nearly always a forgotten unit.
-const minMemory = 16 << 20
+const minMemory = 32 << 20
 
 func parseMemory(s string) (int64, error) {
 	size, ok := parseSize(s)
 	if !ok || size < minMemory {
-		return 0, errors.New("use a size of at least 16MiB, such as 256MiB or 4GiB")
+		return 0, errors.New("use a size of at least 32MiB, such as 256MiB or 4GiB")
 	}
 	return size, nil
 }

@@ -1,0 +1,156 @@
+// Package memory keeps the process under -max-memory.
+//
+// The ceiling is divided like this; the figures are for 1 GiB:
+//
+//	0                                        budget    Go's limit  ceiling
+//	|  links, analytics, all else that lasts  |  garbage  |  binary  |
+//	0                                       842 MiB    1,002 MiB   1,024 MiB
+//
+// What lasts is known only after a collection, so between collections each new
+// link is charged at an estimate. A collection under load reads too high, since
+// it counts all that was allocated while it ran. So before a link is refused,
+// the writers wait for one more collection, which their own garbage cannot blur.
+package memory
+
+import (
+	"context"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// outsideGo is for the binary's own pages, which Go's limit does not count.
+	// A further 1% of the ceiling is left because that limit is soft.
+	outsideGo = 12 << 20
+	// A collection costs the same however little it frees, so the share left for
+	// garbage sets the redirect rate of a full server.
+	garbagePercent = 16
+	minGarbage     = 6 << 20
+	// pollEvery is how stale Room may be while no link is added.
+	pollEvery = 250 * time.Millisecond
+	// restFactor keeps the collections that a full server forces to 5% of its time.
+	restFactor = 20
+)
+
+// A Ceiling decides what may still be added. It is safe for concurrent use.
+type Ceiling struct {
+	size, limit, budget int64
+	heap                heap
+	now                 func() time.Time
+
+	room atomic.Int64 // the budget, less the last reading and what was charged since
+
+	mu        sync.Mutex
+	last      reading
+	unread    int64 // charged since the heap was last read
+	credit    int64 // may be taken whatever a reading under load says
+	restUntil time.Time
+
+	measuring sync.Mutex // held across a forced collection, which mu must not be
+}
+
+// New returns a ceiling of size bytes.
+func New(size int64) *Ceiling { return newCeiling(size, goHeap{}, time.Now) }
+
+func newCeiling(size int64, h heap, now func() time.Time) *Ceiling {
+	limit := size - outsideGo - size/100
+	c := &Ceiling{size: size, limit: limit, budget: limit - max(limit/100*garbagePercent, minGarbage), heap: h, now: now}
+	c.last = h.read()
+	c.room.Store(c.budget - c.last.lasting)
+	return c
+}
+
+// Size returns the ceiling in bytes.
+func (c *Ceiling) Size() int64 { return c.size }
+
+// Room returns how many more bytes may be kept. It may be negative.
+func (c *Ceiling) Room() int64 { return c.room.Load() }
+
+// HalfFull reports whether half of the budget is used.
+func (c *Ceiling) HalfFull() bool { return c.Room() < c.budget/2 }
+
+// Enforce sets the Go runtime's limit, and returns the function that undoes it.
+func (c *Ceiling) Enforce() (undo func()) {
+	before := debug.SetMemoryLimit(c.limit)
+	return func() { debug.SetMemoryLimit(before) }
+}
+
+// Watch keeps Room up to date until ctx is done.
+func (c *Ceiling) Watch(ctx context.Context) {
+	tick := time.NewTicker(pollEvery)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+			c.mu.Lock()
+			c.read()
+			c.mu.Unlock()
+		}
+	}
+}
+
+// Take charges n bytes, or reports that they do not fit. Near the ceiling it
+// may wait for a collection.
+func (c *Ceiling) Take(n int64) bool {
+	if ok, final := c.try(n); ok || final {
+		return ok
+	}
+	c.measuring.Lock()
+	defer c.measuring.Unlock()
+	if ok, final := c.try(n); ok || final { // the caller ahead of us has just measured
+		return ok
+	}
+	start := c.now()
+	c.heap.collect()
+
+	c.mu.Lock()
+	c.read()
+	// Estimates miss a map that doubles, so trust them for 1% at a time.
+	if c.credit = min(max(c.Room(), 0), c.size/100); c.credit < n || c.overLimit() {
+		c.restUntil = c.now().Add(max(time.Second, restFactor*c.now().Sub(start)))
+	}
+	c.mu.Unlock()
+	ok, _ := c.try(n)
+	return ok
+}
+
+// Give takes back the charge for n bytes that were let go. They can be taken
+// again at once, without waiting for a collection to confirm it.
+func (c *Ceiling) Give(n int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.room.Add(n)
+	c.credit = min(c.credit+n, c.size/100)
+}
+
+// try charges n if it fits. If not, final says that it is too soon to measure again.
+func (c *Ceiling) try(n int64) (ok, final bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.unread > c.size/1024 { // an import adds too fast to wait for Watch
+		c.read()
+	}
+	if c.overLimit() || n > max(c.Room(), c.credit) {
+		return false, c.now().Before(c.restUntil)
+	}
+	c.room.Add(-n)
+	c.unread += n
+	c.credit = max(c.credit-n, 0)
+	return true, true
+}
+
+// overLimit catches what the budget cannot see: a heap so full of holes, left
+// by deleted links of one size, that links of another size do not fit in it.
+func (c *Ceiling) overLimit() bool { return c.last.held > c.limit }
+
+func (c *Ceiling) read() {
+	r := c.heap.read()
+	if r.cycle != c.last.cycle {
+		c.room.Store(c.budget - r.lasting)
+	}
+	c.last, c.unread = r, 0
+}
