@@ -57,10 +57,10 @@ const defaultRedirectStatus = 302
 // redirect. With a Flagged error, Location is set for a warning to show, unless
 // the link has MaxHits.
 func (s *Service) Resolve(ctx context.Context, v Visit) (Redirect, error) {
-	e, err := s.find(ctx, v.Code)
+	e, err := s.find(ctx, s.opts.Lookup, v.Code)
 	if errors.Is(err, store.ErrNotFound) {
 		if trimmed := strings.TrimRight(v.Code, SentenceEnd); trimmed != v.Code {
-			e, err = s.find(ctx, trimmed)
+			e, err = s.find(ctx, s.opts.Lookup, trimmed)
 		}
 	}
 	if err != nil {

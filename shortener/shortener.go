@@ -52,6 +52,10 @@ type Options struct {
 	// a deleted one. Calls for writes that raced may come in either order.
 	Changed func(before, after Link)
 
+	// Lookup stands in for Store.Get on a redirect, so that a remote store can
+	// answer those from a cache. Hits may lag, except on a link with MaxHits.
+	Lookup func(ctx context.Context, code string) (store.Entry, error)
+
 	// These three are on the path of a redirect, and must not wait.
 	Flagged func(target string) bool // is the target on a blocklist?
 	Preview func(agent string) bool  // is this a chat app drawing a preview?
@@ -66,6 +70,9 @@ type Service struct{ opts Options }
 func New(opts Options) *Service {
 	if opts.Store == nil {
 		opts.Store = store.New(store.Options{})
+	}
+	if opts.Lookup == nil {
+		opts.Lookup = opts.Store.Get
 	}
 	if opts.Keys == nil {
 		opts.Keys = keygen.New(keygen.Options{})
@@ -145,19 +152,19 @@ func (s *Service) add(ctx context.Context, link Link, claim store.Claim) (_ Link
 
 // Get returns a link, whatever its status, and counts no hit.
 func (s *Service) Get(ctx context.Context, code string) (Link, error) {
-	e, err := s.find(ctx, code)
+	e, err := s.find(ctx, s.opts.Store.Get, code)
 	return e.Link, explain(err)
 }
 
-func (s *Service) find(ctx context.Context, code string) (store.Entry, error) {
-	e, err := s.opts.Store.Get(ctx, code)
+func (s *Service) find(ctx context.Context, get func(context.Context, string) (store.Entry, error), code string) (store.Entry, error) {
+	e, err := get(ctx, code)
 	switch {
 	case !errors.Is(err, store.ErrNotFound):
 		return e, err
 	case s.opts.Keys.Issued(code):
 		return e, store.ErrDeleted
 	case !norm.NFC.IsNormalString(code): // "é" typed as "e" and an accent
-		return s.opts.Store.Get(ctx, norm.NFC.String(code))
+		return get(ctx, norm.NFC.String(code))
 	}
 	return e, err
 }

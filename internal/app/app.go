@@ -20,6 +20,7 @@ import (
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/keygen"
 	"example.com/urlshort/shortener"
+	"example.com/urlshort/store"
 	"example.com/urlshort/validate"
 )
 
@@ -50,6 +51,7 @@ type App struct {
 	Options  server.Options // Lister, Creator, RedirectOnly
 	Reporter server.Reporter
 	Limiter  access.Limiter
+	Lookup   func(context.Context, string) (store.Entry, error) // set in Open
 	Clicked  func(shortener.Link, shortener.Visit)
 	// KeepFirstKey saves the hash of a first admin key unless one is saved
 	// already, and returns the one that is.
@@ -164,7 +166,7 @@ func (a *App) wireService(ctx context.Context, backend Backend) (err error) {
 	if opts.Store, opts.Keys, err = backend.Open(ctx, a); err != nil {
 		return err
 	}
-	opts.Self, opts.MaxURLLength, opts.Now = a.self, a.Config.MaxURLLength, a.Now
+	opts.Self, opts.MaxURLLength, opts.Now, opts.Lookup = a.self, a.Config.MaxURLLength, a.Now, a.Lookup
 	opts.Admit = func(ctx context.Context, p shortener.Proposal) error {
 		for _, admit := range a.admits {
 			if err := admit(ctx, p); err != nil {
