@@ -45,19 +45,21 @@ func isPreview(s string) bool {
 }
 
 func isBot(s string, a Agent) bool {
-	if isPreview(s) || hasAnyPrefix(s, scriptPrefixes) {
-		return true
-	}
-	for _, word := range innocentWords {
-		s = strings.ReplaceAll(s, word, "")
-	}
 	switch {
-	case containsAny(s, botWords):
+	case isPreview(s), hasAnyPrefix(s, scriptPrefixes), containsAny(strings.ReplaceAll(s, notABot, ""), botWords):
 		return true
-	case strings.Contains(s, "compatible") && !containsAny(s, compatibleBrowsers):
-		return true // "Mozilla/5.0 (compatible; Name/1.0)" is how a crawler signs
+	case !inApp(s) && containsAny(s, choreWords):
+		return true
+	case a.Browser == 0 && a.System == 0:
+		return !containsAny(s, rareClients)
 	}
-	return a.Browser == 0 && a.System == 0 && !containsAny(s, rareClients)
+	// "Mozilla/5.0 (compatible; Name/1.0)" is how a crawler signs. Of common browsers, only one did.
+	return strings.Contains(s, "compatible") && a.Browser != explorer && !containsAny(s, rareClients)
+}
+
+// inApp knows the web views of Android, and those of iOS, which leave out "Safari".
+func inApp(s string) bool {
+	return strings.Contains(s, "; wv)") || strings.Contains(s, " mobile/") && !strings.Contains(s, "safari/")
 }
 
 func deviceOf(s string, system System) Device {

@@ -31,6 +31,7 @@ func TestPeople(t *testing.T) {
 		{"mobile Instagram iOS", onPhone + "Mobile/15E148 Instagram 350.0"},
 		{"mobile Facebook iOS", onPhone + "Mobile/15E148 [FBAN/FBIOS;FBAV/480.0]"},
 		{"mobile unknown iOS", onPhone + "Mobile/15E148 [LinkedInApp]/9.30"},
+		{"mobile Chrome Android", "Mozilla/5.0 (Linux; Android 14; K; wv)" + webKit + "Chrome/140.0 Mobile Safari/537.36 QRScanner/2.1"},
 		{"mobile Chrome Android", "Mozilla/5.0 (Linux; Android 13; CUBOT P80)" + webKit + "Chrome/140.0 Mobile Safari/537.36"},
 		{"mobile Samsung Internet Android", "Mozilla/5.0 (Linux; Android 14)" + webKit + "SamsungBrowser/27.0 Chrome/125.0 Mobile Safari/537.36"},
 		{"tablet Chrome Android", "Mozilla/5.0 (Linux; Android 14; SM-X710)" + webKit + "Chrome/140.0 Safari/537.36"},

@@ -17,31 +17,32 @@ var (
 
 var (
 	botWords = []string{
-		// What a program says it does.
-		"bot", "crawl", "spider", "scrap", "fetch", "scan", "check", "monitor", "uptime", "probe",
-		"index", "archiv", "validat", "verif", "analy", "audit", "inspect", "synthetic", "feed", "rss",
-		"agent", "proxy", "survey", "research", "test",
-		// Where to complain about it. A browser gives no address.
-		"http:", "https:", "www.", "@", ".com", ".org", ".io",
+		// What a crawler calls itself, and where to complain about it.
+		"bot", "crawl", "spider", "scrap", "http:", "https:", "www.",
 		// Browsers that a program drives.
-		"headless", "phantomjs", "selenium", "puppeteer", "playwright", "lighthouse", "pagespeed", "render",
+		"headless", "phantomjs", "selenium", "puppeteer", "playwright", "lighthouse", "pagespeed", "synthetic",
 		// Google's fetchers, and libraries that name the system they run on.
 		"google-", "-google", "googleother", "python", "java/", "httpclient", "http-client", "powershell",
 	}
-	// Words of real phones and browsers that hold one of botWords.
-	innocentWords = []string{"cubot", "android@", "ios@"}
+	// A make of phone.
+	notABot = "cubot"
+
+	// What a program says it does, or whose it is. These do not count in an
+	// app's built-in browser, which adds the app's name, whatever that may be.
+	choreWords = []string{
+		"fetch", "scan", "check", "monitor", "uptime", "probe", "index", "archiv", "validat", "verif",
+		"analy", "audit", "inspect", "feed", "agent", "proxy", "survey", "research", "test", "render",
+		".com", ".org", ".io",
+	}
 
 	// Tools whose header may go on to name a system.
 	scriptPrefixes = []string{"curl", "wget", "php", "ruby", "node", "libwww", "okhttp"}
 
-	compatibleBrowsers = []string{"msie", "konqueror"}
-
-	// Text browsers, and the platforms that have no rule below. A header that
-	// names none of these, and no known browser or system, is a program's.
+	// Text browsers, feature phones, consoles, apps, and the platforms that have no rule below.
 	rareClients = []string{
-		"lynx", "links (", "elinks", "w3m", "dillo", "netsurf", "mosaic",
-		"midp", "symbian", "blackberry", "amiga", "haiku", "beos", "os/2", "sunos", "x11",
-		"playstation", "nintendo", "cfnetwork",
+		"lynx", "links (", "elinks", "w3m", "dillo", "netsurf", "mosaic", "konqueror",
+		"midp", "up.browser", "symbian", "blackberry", "bada/", "playstation", "nintendo", "cfnetwork",
+		"amiga", "haiku", "beos", "os/2", "sunos",
 	}
 )
 

@@ -28,6 +28,7 @@ func (b *Standalone) makeAnalytics(a *App) (err error) {
 		},
 		Room: a.Room,
 		Now:  a.Now,
+		Log:  a.Log,
 	})
 	a.OnChange(func(before, after shortener.Link) {
 		if after.Code == "" {

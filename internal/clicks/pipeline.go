@@ -38,9 +38,9 @@ type PipelineOptions struct {
 // A Pipeline carries clicks from redirects to a Sink. It is safe for concurrent
 // use, and a panic within it costs clicks and nothing else.
 type Pipeline struct {
-	opts     PipelineOptions
-	buffer   buffer
-	panicked sync.Once
+	opts   PipelineOptions
+	buffer buffer
+	faults faultLog
 
 	mu     sync.Mutex // held while flushing
 	reader *reader
@@ -49,7 +49,7 @@ type Pipeline struct {
 
 // NewPipeline returns a pipeline, which someone must Run.
 func NewPipeline(opts PipelineOptions) *Pipeline {
-	p := &Pipeline{opts: opts, reader: newReader(opts.Key, opts.Geo)}
+	p := &Pipeline{opts: opts, reader: newReader(opts.Key, opts.Geo), faults: faultLog{log: opts.Log}}
 	p.buffer.init(min(max(opts.Buffer, minBuffer), MaxBuffer))
 	return p
 }
@@ -92,15 +92,27 @@ func (p *Pipeline) deliver(visits []visit) {
 	p.opts.Sink(p.batch[:len(visits)])
 }
 
-// survive, when deferred, turns a panic into n dropped clicks. It logs only the
-// first, since the fault may come back with every click.
+// survive, when deferred, turns a panic into n dropped clicks.
 func (p *Pipeline) survive(n int) {
-	if fault := recover(); fault != nil {
+	if p.faults.note(recover()) {
 		p.opts.Dropped(n)
-		p.panicked.Do(func() {
-			p.opts.Log.Error("analytics failed and dropped clicks; hits are still counted", "panic", fault, "stack", string(debug.Stack()))
+	}
+}
+
+// A faultLog logs only the first panic, since the fault may come back with every click.
+type faultLog struct {
+	log  *slog.Logger
+	once sync.Once
+}
+
+// note takes what recover returned, and reports whether there was a panic.
+func (f *faultLog) note(fault any) bool {
+	if fault != nil {
+		f.once.Do(func() {
+			f.log.Error("analytics failed, and may lack clicks; hits are still counted", "panic", fault, "stack", string(debug.Stack()))
 		})
 	}
+	return fault != nil
 }
 
 // Fresh returns a Reporter that flushes p before it asks r, so that an answer

@@ -84,7 +84,10 @@ func authority(referrer string) string {
 	if referrer == "" {
 		return ""
 	}
-	_, s, _ := strings.Cut(referrer, "://")
+	scheme, s, ok := strings.Cut(referrer, "//")
+	if !ok || !strings.HasSuffix(scheme, ":") || strings.IndexByte(scheme, '/') >= 0 {
+		return nameUnknown
+	}
 	start := 0
 scan:
 	for i := range len(s) {

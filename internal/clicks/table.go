@@ -5,6 +5,7 @@ import (
 	"context"
 	"hash/maphash"
 	"iter"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -20,6 +21,7 @@ type TableOptions struct {
 	// Room returns how many more bytes the process may hold before it refuses links.
 	Room func() int64
 	Now  func() time.Time
+	Log  *slog.Logger
 }
 
 // A Table keeps the rollups of this process's links. It is a server.Reporter,
@@ -30,6 +32,7 @@ type TableOptions struct {
 type Table struct {
 	opts    TableOptions
 	reserve int64 // of Room; see allowance
+	faults  faultLog
 
 	mu      sync.Mutex
 	entries map[linkID]*entry
@@ -62,7 +65,7 @@ func (e *entry) size() int64 { return int64(entrySize + len(e.code) + e.Rollup.s
 // NewTable returns an empty table with a new VisitorKey. Someone must Run it.
 func NewTable(opts TableOptions) *Table {
 	return &Table{
-		opts: opts, reserve: max(opts.Room(), 0) / reserveShare,
+		opts: opts, reserve: max(opts.Room(), 0) / reserveShare, faults: faultLog{log: opts.Log},
 		entries: map[linkID]*entry{}, recent: map[linkID]*entry{},
 		key: NewVisitorKey(), changed: true,
 	}

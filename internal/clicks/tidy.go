@@ -29,6 +29,7 @@ func (t *Table) allowance() int64 { return (max(t.opts.Room(), t.reserve) - t.re
 func (t *Table) Run(ctx context.Context) {
 	var cooled, aged time.Time
 	every(ctx, shedEvery, func() {
+		defer func() { t.faults.note(recover()) }()
 		now := t.opts.Now()
 		t.shed()
 		if now.Sub(cooled).Abs() >= time.Minute {
@@ -49,7 +50,7 @@ func (t *Table) shed() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.held > allowance {
-		for goal := allowance - allowance/8; t.held > goal; {
+		for goal := allowance - allowance/8; t.held > goal && len(t.entries) > 0; {
 			line := t.frostLine(float64(t.held-goal) / float64(t.held))
 			for id, e := range t.walk(t.entries) {
 				if t.held <= goal {

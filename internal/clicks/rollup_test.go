@@ -1,0 +1,308 @@
+package clicks
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"example.com/urlshort/internal/agent"
+	"example.com/urlshort/internal/server"
+	"example.com/urlshort/shortener"
+)
+
+const (
+	firefox = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
+	day     = 24 * time.Hour
+)
+
+var epoch = at("2027-03-20T12:00:00Z")
+
+func at(text string) time.Time {
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		panic(err)
+	}
+	return t
+}
+
+func person(t time.Time, referrer string) *Click {
+	return &Click{At: t.Unix(), Agent: agent.Agent{Device: 1, Browser: 3, System: 3}, Country: Country{'S', 'E'}, Referrer: []byte(referrer)}
+}
+
+func queryOf(t require.TestingT, query string, now time.Time) server.ReportQuery {
+	params, err := url.ParseQuery(query)
+	require.NoError(t, err)
+	q, err := parseQuery(params, now)
+	require.NoError(t, err)
+	return q
+}
+
+func ask(t require.TestingT, r *Rollup, query string, now time.Time) server.Report {
+	report, err := r.Report(shortener.Link{}, queryOf(t, query, now), now)
+	require.NoError(t, err)
+	return report
+}
+
+func sum(table []server.Share) (n uint64) {
+	for _, share := range table {
+		n += share.Clicks
+	}
+	return n
+}
+
+func TestBucketsFollowTheZone(t *testing.T) {
+	for _, c := range []struct {
+		zone, date, start string
+		minutes           uint64
+		hours             int
+	}{
+		{"Asia/Kolkata", "2027-03-14", "2027-03-13T18:30:00Z", 24 * 60, 24},
+		{"Asia/Kathmandu", "2027-03-14", "2027-03-13T18:15:00Z", 24 * 60, 24},
+		{"America/New_York", "2027-03-14", "2027-03-14T05:00:00Z", 23 * 60, 23},
+		{"America/New_York", "2027-11-07", "2027-11-07T04:00:00Z", 25 * 60, 25},
+		{"America/Havana", "2027-03-14", "2027-03-14T05:00:00Z", 23 * 60, 23},   // no midnight
+		{"America/Havana", "2027-11-07", "2027-11-07T04:00:00Z", 25 * 60, 25},   // two midnights
+		{"America/Santiago", "2027-04-03", "2027-04-03T03:00:00Z", 25 * 60, 25}, // back from midnight
+		{"Australia/Lord_Howe", "2027-10-03", "2027-10-02T13:30:00Z", 23*60 + 30, 24},
+		{"Etc/GMT+12", "2027-03-14", "2027-03-14T12:00:00Z", 24 * 60, 24},
+	} {
+		var r Rollup
+		start := at(c.start)
+		for when := start.Add(-day); when.Before(start.Add(2 * day)); when = when.Add(time.Minute) {
+			r.Add(person(when, ""))
+		}
+		query, now := "tz="+c.zone+"&from="+c.date+"&to="+c.date, start.Add(36*day)
+
+		byDay := ask(t, &r, query, now)
+		assert.Equal(t, []server.Bucket{{Start: start, Clicks: c.minutes}}, byDay.Series, c)
+		byHour := ask(t, &r, query+"&granularity=hour", now)
+		assert.Len(t, byHour.Series, c.hours, c)
+		assert.Equal(t, c.minutes, byHour.Clicks, c)
+		assert.False(t, byDay.Partial || byHour.Partial, c)
+	}
+}
+
+func TestDetailFadesWithAge(t *testing.T) {
+	var r Rollup
+	r.Add(person(epoch.Add(7*time.Minute), ""))
+	for _, c := range []struct {
+		age     time.Duration
+		query   string
+		partial bool
+	}{
+		{day, "granularity=minute", false},
+		{day + time.Hour, "granularity=minute", true},
+		{35 * day, "granularity=hour&tz=Asia/Kathmandu", false},
+		{40 * day, "granularity=hour", true},
+		{40 * day, "tz=America/New_York", true},
+		{4000 * day, "", false},
+	} {
+		report := ask(t, &r, "from=2027-03-20&to=2027-03-20&"+c.query, epoch.Add(c.age))
+		assert.Equal(t, c.partial, report.Partial, c)
+		assert.EqualValues(t, 1, report.Clicks, c)
+	}
+}
+
+func TestQueryRanges(t *testing.T) {
+	for query, want := range map[string]struct {
+		first   string
+		buckets int
+	}{
+		"":                    {"2027-02-19T00:00:00Z", 30},
+		"tz=America/New_York": {"2027-02-19T05:00:00Z", 30},
+		"granularity=hour":    {"2027-02-18T13:00:00Z", 720},
+		"granularity=minute":  {"2027-03-19T12:01:00Z", 1440},
+		"to=2027-01-30":       {"2027-01-01T00:00:00Z", 30},
+		"from=2027-03-19":     {"2027-03-19T00:00:00Z", 2},
+		"to=9999-12-31":       {"9999-12-02T00:00:00Z", 30},
+		"granularity=hour&from=2027-01-01T05:45:00+05:30&to=2027-01-01T07:30:00%2B0530": {"2027-01-01T00:00:00Z", 2},
+		"granularity=minute&from=2027-01-01T00:00:00Z&to=2027-01-02T09:20:00Z":          {"2027-01-01T00:00:00Z", 2000},
+	} {
+		series := ask(t, new(Rollup), query, epoch).Series
+		assert.Len(t, series, want.buckets, query)
+		assert.Equal(t, at(want.first), series[0].Start, query)
+	}
+	for _, query := range []string{
+		"granularity=minute&from=2027-01-01T00:00:00Z&to=2027-01-02T09:20:01Z",
+		"tz=Local", "tz=America", "to=0000-01-01", "to=9999-12-31&tz=America/New_York", "from=2027-02-30",
+	} {
+		params, _ := url.ParseQuery(query)
+		_, err := parseQuery(params, epoch)
+		assert.Equal(t, shortener.InvalidField, shortener.ReasonOf(err), query)
+	}
+}
+
+// Clicks come in any order, are split between rollups, stored and merged; the
+// report must match a count of the clicks themselves.
+func TestMergedRollupsMatchTheClicks(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		name := rapid.SampledFrom([]string{"UTC", "Asia/Kathmandu", "America/New_York", "Pacific/Kiritimati"}).Draw(t, "zone")
+		zone, _ := time.LoadLocation(name)
+		var parts [3]Rollup
+		days, hosts, visitors := map[string]uint64{}, map[string]uint64{}, map[uint32]bool{}
+		for range rapid.IntRange(0, 60).Draw(t, "clicks") {
+			when := epoch.Add(-time.Duration(rapid.IntRange(0, 34*24*60).Draw(t, "age")) * time.Minute)
+			c := person(when, rapid.SampledFrom([]string{"a.example", "b.example", nameOther}).Draw(t, "host"))
+			c.Visitor = rapid.Uint32Range(0, 20).Draw(t, "visitor")
+			parts[rapid.IntRange(0, 2).Draw(t, "part")].Add(c)
+			days[when.In(zone).Format(time.DateOnly)]++
+			hosts[string(c.Referrer)]++
+			visitors[c.Visitor] = true
+		}
+		var whole Rollup
+		for i := range parts {
+			var stored Rollup
+			require.NoError(t, stored.UnmarshalBinary(parts[i].appendTo(nil)))
+			whole.Merge(&stored)
+		}
+
+		report := ask(t, &whole, "from=2027-02-01&tz="+name, epoch)
+		for _, bucket := range report.Series {
+			require.Equal(t, days[bucket.Start.In(zone).Format(time.DateOnly)], bucket.Clicks)
+		}
+		require.Len(t, report.Referrers, len(hosts))
+		for _, share := range report.Referrers {
+			require.Equal(t, hosts[share.Name], share.Clicks)
+		}
+		require.Equal(t, report.Clicks, sum(report.Countries))
+		require.EqualValues(t, len(visitors), report.Visitors)
+		require.False(t, report.Partial)
+	})
+}
+
+func TestTablesFollowWholeUTCDays(t *testing.T) {
+	var r Rollup
+	for i, host := range []string{"before.example", "within.example", "after.example"} {
+		r.Add(person(epoch.Add(time.Duration(i-2)*day), host))
+	}
+	report := ask(t, &r, "granularity=hour&from=2027-03-19T23:00:00Z&to=2027-03-20T00:00:00Z", epoch)
+	assert.Zero(t, report.Clicks)
+	assert.Equal(t, []server.Share{{Name: "within.example", Clicks: 1}}, report.Referrers)
+}
+
+func TestALateLeaderIsNamedAmongEndlessReferrers(t *testing.T) {
+	var r Rollup
+	for i := range 20 * maxHosts {
+		r.Add(person(epoch, fmt.Sprint("early", i%maxHosts)))
+	}
+	for i := range 20_000 {
+		if r.Add(person(epoch, fmt.Sprint("once", i))); i%20 == 0 {
+			r.Add(person(epoch, "leader.example"))
+		}
+	}
+	report := ask(t, &r, "", epoch)
+	require.Len(t, report.Referrers, maxNames+1)
+	assert.Equal(t, nameOther, report.Referrers[0].Name)
+	assert.Equal(t, "leader.example", report.Referrers[1].Name)
+	assert.InEpsilon(t, 1000, report.Referrers[1].Clicks, 0.1)
+	assert.Equal(t, report.Clicks, sum(report.Referrers))
+}
+
+// hardYear spreads clicks over the year up to epoch, from every country, each
+// with a visitor of its own. Every referrer differs, but for one in ten.
+func hardYear(clicks, hostLength int) *Rollup {
+	r, random, padding := new(Rollup), rand.New(rand.NewPCG(1, 2)), strings.Repeat("x", hostLength-8)
+	c := new(Click)
+	for i := range clicks {
+		n := random.Uint32()
+		*c = Click{
+			At: epoch.Unix() - int64(clicks-i)*365*secondsADay/int64(clicks), Visitor: random.Uint32(),
+			Agent:    agent.Agent{Device: agent.Device(n % 4), Browser: agent.Browser(n % 17), System: agent.System(n % 7)},
+			Country:  Country{'A' + byte(n%26), 'A' + byte(n/26%26)},
+			Referrer: fmt.Appendf(c.Referrer[:0], "%s%08d", padding, i),
+		}
+		if i%10 == 0 {
+			c.Referrer = append(c.Referrer[:0], "leader.example"...)
+		}
+		r.Add(c)
+	}
+	return r
+}
+
+// BenchmarkReport shows the same of ten million clicks.
+func TestAHardYearStaysSmall(t *testing.T) {
+	const clicks = 75_000 // enough to fill every quarter hour and every day's hosts
+	r := hardYear(clicks, 30)
+	assert.Less(t, r.size(), 512<<10)
+	assert.Less(t, len(r.appendTo(nil)), 512<<10)
+
+	year := ask(t, r, "from=2026-03-01", epoch)
+	assert.EqualValues(t, clicks, year.Clicks)
+	for _, table := range [][]server.Share{year.Countries, year.Referrers, year.Devices, year.Browsers, year.Systems} {
+		assert.EqualValues(t, clicks, sum(table))
+	}
+	assert.Equal(t, "leader.example", year.Referrers[1].Name)
+	assert.InEpsilon(t, clicks/10, year.Referrers[1].Clicks, 0.01)
+	assert.True(t, year.Partial, "old days lost names")
+	assert.False(t, ask(t, r, "from=2027-03-14", epoch).Partial)
+}
+
+func TestVisitorsAreWithinThreePercent(t *testing.T) {
+	var whole sketch
+	var halves [2]sketch
+	random := rand.New(rand.NewPCG(3, 4))
+	for n, next := 1, 10; n <= 1_000_000; n++ {
+		hash := random.Uint32()
+		whole.add(hash)
+		whole.add(hash)
+		halves[min(n%5, 1)].add(hash)
+		if n < next && n != 1_000_000 {
+			continue
+		}
+		next = int(math.Ceil(float64(n) * 1.3))
+		if n <= maxExact {
+			require.EqualValues(t, n, whole.count())
+		}
+		require.InEpsilon(t, n, whole.count(), 0.03)
+		var merged sketch
+		merged.merge(halves[0])
+		merged.merge(halves[1])
+		require.Equal(t, whole.count(), merged.count())
+	}
+}
+
+func FuzzParseQuery(f *testing.F) {
+	f.Add("2027-03-14", "2027-03-15T00:00:00 05:30", "hour", "America/Havana")
+	f.Add("1883-11-18", "1883-11-18", "minute", "America/New_York")
+	f.Add("2011-12-30", "2011-12-31", "day", "Pacific/Apia")
+	f.Add("", "0001-01-02", "", "Asia/Manila")
+	f.Fuzz(func(t *testing.T, from, to, granularity, tz string) {
+		q, err := parseQuery(url.Values{"from": {from}, "to": {to}, "granularity": {granularity}, "tz": {tz}}, epoch)
+		if err != nil {
+			require.Equal(t, shortener.InvalidField, shortener.ReasonOf(err))
+			return
+		}
+		edges, err := edgesOf(q)
+		require.NoError(t, err)
+		require.IsIncreasing(t, edges)
+		require.LessOrEqual(t, edges[0], q.From.Unix())
+		for _, start := range []int64{edges[0], edges[len(edges)-2]} {
+			_, err = time.Unix(start, 0).UTC().MarshalJSON()
+			require.NoError(t, err)
+		}
+	})
+}
+
+func BenchmarkReport(b *testing.B) {
+	for _, hostLength := range []int{16, maxHost} {
+		r := hardYear(10_000_000, hostLength)
+		for name, query := range map[string]string{
+			"month": "", "year": "from=2026-03-01&tz=America/New_York", "minutes": "granularity=minute",
+		} {
+			b.Run(fmt.Sprintf("host=%d/%s", hostLength, name), func(b *testing.B) {
+				for b.Loop() {
+					ask(b, r, query, epoch)
+				}
+				b.ReportMetric(float64(r.size())/1024, "KiB/link")
+			})
+		}
+	}
+}

@@ -1,0 +1,240 @@
+package clicks
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"runtime"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/urlshort/internal/server"
+	"example.com/urlshort/shortener"
+	"example.com/urlshort/store"
+)
+
+// A world is a table and what it depends on.
+type world struct {
+	*Table
+	store *store.Store
+	links []shortener.Link
+	room  int64
+	now   time.Time
+}
+
+func newWorld(links int, room int64) *world {
+	w := &world{store: store.New(store.Options{}), room: room, now: epoch}
+	for i := range links {
+		link := shortener.Link{Code: fmt.Sprintf("%08d", i), Owner: "admin", Settings: shortener.Settings{URL: "https://example.com/"}}
+		link, _ = w.store.Add(context.Background(), link, store.Claim{})
+		w.links = append(w.links, link)
+	}
+	w.restart()
+	return w
+}
+
+func (w *world) restart() {
+	w.Table = NewTable(TableOptions{
+		Find: func(code string) (shortener.Link, bool) {
+			e, err := w.store.Get(context.Background(), code)
+			return e.Link, err == nil
+		},
+		Room: func() int64 { return w.room },
+		Now:  func() time.Time { return w.now },
+		Log:  slog.New(slog.DiscardHandler),
+	})
+}
+
+func (w *world) click(i int, when time.Time) {
+	c := person(when, "news.ycombinator.com")
+	c.Code, c.Seq = []byte(w.links[i].Code), w.links[i].Seq
+	w.Add([]Click{*c})
+}
+
+func (w *world) delete(i int) {
+	_, _ = w.store.Delete(context.Background(), w.links[i].Code, func(shortener.Link) error { return nil })
+	w.Forget(w.links[i])
+}
+
+func (w *world) report(t *testing.T, i int, hits uint64, query string) server.Report {
+	link := w.links[i]
+	link.Hits = hits
+	report, err := w.Report(t.Context(), link, queryOf(t, query, w.now))
+	require.NoError(t, err)
+	return report
+}
+
+func (w *world) top(t *testing.T, window time.Duration) []server.HotLink {
+	top, err := w.Top(t.Context(), shortener.Caller{Admin: true}, window, 10)
+	require.NoError(t, err)
+	return top
+}
+
+func liveHeap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestALinkClickedOnceTakesUnder500Bytes(t *testing.T) {
+	const links = 15_000 // just after the maps have doubled
+	w := newWorld(links, math.MaxInt64)
+	before := liveHeap()
+	for i := range links {
+		w.click(i, epoch)
+	}
+	used := liveHeap() - before
+	_, counted := w.Size()
+	t.Logf("%d bytes a link, counted as %d", used/links, counted/links)
+	assert.LessOrEqual(t, used, int64(500*links))
+	assert.InEpsilon(t, used, counted, 0.15)
+
+	for _, link := range w.links {
+		w.Forget(link)
+	}
+	w.shed()
+	assert.Less(t, liveHeap()-before, used/50, "after forgetting")
+	runtime.KeepAlive(w)
+}
+
+func TestALateClickBringsNoLinkBack(t *testing.T) {
+	w := newWorld(2, math.MaxInt64)
+	w.click(0, epoch)
+	w.delete(0)
+	w.click(0, epoch)
+	w.links[1].Seq += 10 // as if another link had had this code
+	w.click(1, epoch)
+
+	links, bytes := w.Size()
+	assert.Zero(t, links)
+	assert.Zero(t, bytes)
+	assert.Empty(t, w.top(t, time.Hour))
+}
+
+func TestAnalyticsGiveWayColdestFirst(t *testing.T) {
+	const links, room = 3000, 16 << 20
+	w := newWorld(links, room)
+	for i := range links {
+		w.click(i, epoch.Add(time.Duration(i-links)*time.Minute))
+	}
+	_, full := w.Size()
+	w.shed()
+	require.Len(t, w.entries, links)
+	assert.False(t, w.report(t, 0, 5, "").Partial, "imported hits are no lost detail")
+
+	w.room = room/reserveShare + full // allows half
+	w.shed()
+	kept := len(w.entries)
+	assert.InDelta(t, links*7/16, kept, 2)
+	w.shed()
+	assert.Len(t, w.entries, kept, "Room lags, and that costs nothing more")
+	for i := range links / 3 {
+		require.Nil(t, w.entries[idOf(w.links[i].Code, w.links[i].Seq)])
+		require.NotNil(t, w.entries[idOf(w.links[links-1-i].Code, w.links[links-1-i].Seq)])
+	}
+	assert.True(t, w.report(t, 0, 1, "").Partial)
+	assert.False(t, w.report(t, 0, 1, "from=2027-03-20T11:00:00Z&granularity=hour").Partial)
+	assert.False(t, w.report(t, links-1, 1, "").Partial)
+
+	w.room = room / reserveShare
+	w.shed()
+	w.click(0, epoch)
+	_, bytes := w.Size()
+	assert.Zero(t, bytes)
+	assert.True(t, w.report(t, 0, 2, "from=2027-03-20T11:00:00Z&granularity=hour").Partial)
+
+	w.room = room
+	w.click(0, epoch)
+	assert.EqualValues(t, 1, w.report(t, 0, 3, "").Clicks)
+}
+
+func TestTopSlides(t *testing.T) {
+	w := newWorld(2, math.MaxInt64)
+	w.click(0, epoch.Add(-10*time.Minute))
+	w.click(0, epoch)
+	w.click(1, epoch.Add(30*time.Second))
+	w.now = epoch.Add(61 * time.Second)
+	assert.Equal(t, []server.HotLink{{Code: "00000001", Clicks: 1}}, w.top(t, time.Minute))
+	assert.Equal(t, []server.HotLink{{Code: "00000000", Clicks: 2}, {Code: "00000001", Clicks: 1}}, w.top(t, time.Hour))
+
+	w.cool(epoch.Add(2 * time.Hour))
+	w.click(1, epoch)
+	assert.Equal(t, []server.HotLink{{Code: "00000001", Clicks: 2}}, w.top(t, time.Hour))
+}
+
+func TestRunAgesIdleLinksAndOutlivesAPanic(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(1, math.MaxInt64)
+		for i := range 100 {
+			w.click(0, epoch.Add(time.Duration(i)*time.Minute))
+		}
+		_, before := w.Size()
+		w.now = epoch.Add(40 * day)
+		var once sync.Once
+		w.opts.Room = func() int64 {
+			once.Do(func() { panic("fault") })
+			return w.room
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		w.Run(ctx)
+
+		_, after := w.Size()
+		assert.Less(t, after, before/4)
+		assert.Empty(t, w.recent)
+		assert.EqualValues(t, 100, w.report(t, 0, 100, "from=2027-03-20").Clicks)
+	})
+}
+
+func TestTableUnderConcurrentUse(t *testing.T) {
+	const links = 3 * walkStride
+	w := newWorld(links, math.MaxInt64)
+	var group sync.WaitGroup
+	group.Go(func() {
+		for i := range 4 * links {
+			w.click(i%links, epoch)
+		}
+	})
+	group.Go(func() {
+		for i := 1; i < links; i++ {
+			w.delete(i)
+		}
+	})
+	group.Go(func() {
+		for range 20 {
+			w.shed()
+			w.age(epoch)
+			assert.NoError(t, w.Dump(false, func([]byte) error { return nil }))
+		}
+	})
+	group.Wait()
+
+	assert.Equal(t, []server.HotLink{{Code: "00000000", Clicks: 4}}, w.top(t, time.Hour))
+	w.delete(0)
+	_, bytes := w.Size()
+	assert.Zero(t, bytes)
+}
+
+func BenchmarkTop(b *testing.B) {
+	for _, recent := range []int{100, 100_000} {
+		w := newWorld(100_000, math.MaxInt64)
+		for i := range w.links {
+			if w.click(i, epoch.Add(-day)); i < recent {
+				w.click(i, epoch)
+			}
+		}
+		w.cool(epoch)
+		b.Run(fmt.Sprint("recent=", recent), func(b *testing.B) {
+			for b.Loop() {
+				_, _ = w.Top(b.Context(), shortener.Caller{Admin: true}, time.Hour, 10)
+			}
+		})
+	}
+}
