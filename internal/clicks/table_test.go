@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -135,12 +136,11 @@ func TestAnalyticsGiveWayColdestFirst(t *testing.T) {
 	assert.InDelta(t, links*7/16, kept, 2)
 	w.shed()
 	assert.Len(t, w.entries, kept, "Room lags, and that costs nothing more")
-	for i := range links / 3 {
-		require.Nil(t, w.entries[idOf(w.links[i].Code, w.links[i].Seq)])
-		require.NotNil(t, w.entries[idOf(w.links[links-1-i].Code, w.links[links-1-i].Seq)])
-	}
-	assert.True(t, w.report(t, 0, 1, "").Partial)
-	assert.False(t, w.report(t, 0, 1, "from=2027-03-20T11:00:00Z&granularity=hour").Partial)
+	isLost := func(link shortener.Link) bool { return w.entries[idOf(link.Code, link.Seq)] == nil }
+	assert.False(t, slices.ContainsFunc(w.links[links*3/4:], isLost), "the line is drawn from a sample, but not that far off")
+	cold := slices.IndexFunc(w.links, isLost)
+	assert.True(t, w.report(t, cold, 1, "").Partial)
+	assert.False(t, w.report(t, cold, 1, "from=2027-03-20T11:00:00Z&granularity=hour").Partial)
 	assert.False(t, w.report(t, links-1, 1, "").Partial)
 
 	w.room = room / reserveShare

@@ -117,11 +117,15 @@ func (t *Table) lose(clicked int64) {
 func (t *Table) cool(now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	before := len(t.recent)
 	for id, e := range t.walk(t.recent) {
 		if e.Since(now.Add(-maxWindow)) == 0 {
 			e.recent = false
 			delete(t.recent, id)
 		}
+	}
+	if len(t.recent) < before/2 { // or Top would step through the empty slots
+		t.recent = maps.Collect(maps.All(t.recent))
 	}
 }
 
