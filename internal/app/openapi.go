@@ -1,3 +1,8 @@
 package app
 
-func (a *App) wireOpenAPI() error { return nil }
+import "example.com/urlshort/internal/openapi"
+
+func (a *App) wireOpenAPI() error {
+	a.Handle(openapi.Route())
+	return nil
+}
