@@ -22,9 +22,9 @@ type reader struct {
 	cipher cipher.Block
 	geo    *Geo
 	block  [aes.BlockSize]byte // here, since a local one would escape through cipher
-	// agents remembers readings, one to a slot. A few thousand headers make up
-	// nearly all traffic, and a flood of others costs only their reading.
-	agents [1 << 13]reading
+	// agents remembers readings, the latest two to a slot. A few thousand headers
+	// make up nearly all traffic, and a flood of others costs only their reading.
+	agents [1 << 12][2]reading
 }
 
 type reading struct {
@@ -63,11 +63,14 @@ func (r *reader) read(v *visit, c *Click) {
 func (r *reader) reading(header []byte) *reading {
 	hash := maphash.Bytes(seed, header)
 	slot := &r.agents[hash%uint64(len(r.agents))]
-	if slot.hash != hash {
-		digest := sha256.Sum256(header)
-		*slot = reading{hash, agent.Read(string(header)), [aes.BlockSize]byte(digest[:])}
+	for i := range slot {
+		if slot[i].hash == hash {
+			return &slot[i]
+		}
 	}
-	return slot
+	digest := sha256.Sum256(header)
+	slot[0], slot[1] = reading{hash, agent.Read(string(header)), [aes.BlockSize]byte(digest[:])}, slot[0]
+	return &slot[0]
 }
 
 const (

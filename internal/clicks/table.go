@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"iter"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -40,14 +41,17 @@ type Table struct {
 	peak    int               // the most entries that the maps have held
 	held    int64             // bytes
 	key     VisitorKey
-	lost    int64 // Unix time of the latest click that was given up for lack of memory
-	changed bool  // key or lost, since the last Dump of changes
+	lost    int64  // Unix time of the latest click that was given up for lack of memory
+	changed bool   // key or lost, since the last Dump of changes
+	touched uint64 // means nothing; see touch
 }
 
 // A linkID stands for a code and a Seq, without a pointer for the collector to follow.
 type linkID struct{ seq, code uint64 }
 
 func idOf(code string, seq uint64) linkID { return linkID{seq, maphash.String(seed, code)} }
+
+func (c *Click) linkID() linkID { return linkID{c.Seq, maphash.Bytes(seed, c.Code)} }
 
 type entry struct {
 	Rollup
@@ -86,26 +90,69 @@ func (t *Table) Size() (links int, bytes int64) {
 }
 
 // Add counts a batch of clicks.
+//
+// With many links, most of a click's cost is waiting for memory: for its slot in
+// the map, then its entry, then each part of its rollup. So it takes a group of
+// clicks through each of these steps together, and their waits overlap.
 func (t *Table) Add(batch []Click) {
 	allowance := t.allowance()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for i := range batch {
-		c := &batch[i]
-		id := linkID{c.Seq, maphash.Bytes(seed, c.Code)}
-		e := t.entries[id]
-		if e == nil {
-			if e = t.admit(string(c.Code), c.Seq, c.At, allowance); e == nil {
-				continue
-			}
+	var found [groupSize]*entry
+	for group := range slices.Chunk(batch, groupSize) {
+		for i := range group {
+			found[i] = t.entries[group[i].linkID()]
 		}
-		before := e.Rollup.size()
-		e.Add(c)
-		t.held += int64(e.Rollup.size() - before)
-		e.changed = true
-		if !e.recent && !c.Agent.Bot {
-			e.recent, t.recent[id] = true, e
+		t.touched += touch(found[:len(group)])
+		for i := range group {
+			t.add(found[i], &group[i], allowance)
 		}
+	}
+}
+
+// groupSize rollups of a few hundred bytes fit in a first-level cache.
+const groupSize = 32
+
+// touch reads from each cache line that a click on a small rollup will need. Go
+// has no prefetch, and would leave out reads whose result went unused.
+func touch(entries []*entry) (sum uint64) {
+	for _, e := range entries {
+		if e != nil {
+			sum += uint64(len(e.series) + len(e.visitors) + len(e.owner))
+		}
+	}
+	const lines, cellsALine, wordsALine = 8, 4, 16
+	for _, e := range entries {
+		if e == nil || len(e.series) == 0 {
+			continue
+		}
+		sum += e.series[len(e.series)-1].clicks
+		for i := min(len(e.open.cells), lines*cellsALine) - 1; i >= 0; i -= cellsALine {
+			sum += e.open.cells[i].clicks
+		}
+		for i := min(len(e.visitors), lines*wordsALine) - 1; i >= 0; i -= wordsALine {
+			sum += uint64(e.visitors[i])
+		}
+	}
+	return sum
+}
+
+// add counts a click whose link had the entry e, or none, when its group began.
+func (t *Table) add(e *entry, c *Click, allowance int64) {
+	if e == nil {
+		e = t.entries[c.linkID()]
+	}
+	if e == nil {
+		if e = t.admit(string(c.Code), c.Seq, c.At, allowance); e == nil {
+			return
+		}
+	}
+	before := e.Rollup.size()
+	e.Add(c)
+	t.held += int64(e.Rollup.size() - before)
+	e.changed = true
+	if !e.recent && !c.Agent.Bot {
+		e.recent, t.recent[c.linkID()] = true, e
 	}
 }
 
