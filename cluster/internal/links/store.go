@@ -1,0 +1,304 @@
+// Package links is the shortener.Store on Valkey.
+//
+// Codes that differ only in case share a hash, so that the rules for aliases need
+// one key. It has two fields for each link:
+//
+//	us:{7f}l:docs    =Docs   the record
+//	                 #<seq>  hits since the record was made
+//
+// A write reads the hash, decides in Go, and then runs as one script if the records
+// are still the same (valkey.If). That script also does all that must not be lost
+// if the node dies next, which is why these keys are in the link's partition:
+//
+//	us:{7f}count       links in the partition
+//	us:{7f}due:<day>   those that expire on a day    (expiry.go)
+//	us:{7f}days        the days that have any
+//	us:{7f}notes       indexes elsewhere that are yet to be told    (notes.go)
+//
+// Redirects read through a cache (lookup.go), and count in memory (hits.go).
+package links
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"example.com/urlshort/cluster/internal/numbers"
+	"example.com/urlshort/cluster/internal/valkey"
+	"example.com/urlshort/store"
+)
+
+// A Store is one node's view of the links. It is safe for concurrent use.
+type Store struct {
+	db      *valkey.DB
+	counter *numbers.Counter
+	cache   *cache
+	hits    hits
+	notes   notes
+
+	clock atomic.Uint64 // the microsecond of the last Seq
+	mark  uint64        // this node's, in each Seq
+}
+
+// New returns a store whose cache takes up to cacheBytes. Until DeliverHits is
+// called, other nodes see the hits of only those links that this one has read.
+func New(db *valkey.DB, counter *numbers.Counter, cacheBytes int64) *Store {
+	s := &Store{db: db, counter: counter, cache: newCache(cacheBytes), mark: rand.Uint64N(1 << markBits)}
+	s.hits.init(db, cacheBytes)
+	db.Listen(s.cache)
+	return s
+}
+
+// A Seq is the time in microseconds, and then this many bits that are the node's.
+const markBits = 10
+
+// nextSeq returns a Seq above any that this node gave before, and any in f.
+func (s *Store) nextSeq(f family) uint64 {
+	least := uint64(time.Now().UnixMicro())
+	for _, old := range f.links {
+		least = max(least, old.Seq>>markBits+1)
+	}
+	for {
+		last := s.clock.Load()
+		if next := max(least, last+1); s.clock.CompareAndSwap(last, next) {
+			return next<<markBits | s.mark
+		}
+	}
+}
+
+// Get implements shortener.Store. It always asks Valkey, after delivering this
+// node's hits, so that a caller sees its own.
+func (s *Store) Get(ctx context.Context, code string) (store.Entry, error) {
+	f, err := s.readSettled(ctx, code)
+	if err != nil {
+		return store.Entry{}, err
+	}
+	return s.pick(ctx, f.links, code)
+}
+
+func (s *Store) readSettled(ctx context.Context, code string) (family, error) {
+	s.deliver(ctx, []valkey.Partition{PartitionOf(code)})
+	return s.read(ctx, code)
+}
+
+// pick returns the link that code leads to. A generated key leaves no tombstone:
+// it was deleted if it is absent and the counter has passed it.
+func (s *Store) pick(ctx context.Context, links []store.Link, code string) (store.Entry, error) {
+	i, err := match(links, code)
+	if err == nil {
+		return store.Entry{Link: links[i]}, nil
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		// If the counter is away, "not found" is still true.
+		if passed, _ := s.counter.Passed(ctx, code); passed {
+			err = store.ErrDeleted
+		}
+	}
+	return store.Entry{}, err
+}
+
+// Load returns the links that refs name, with a zero Link for each that is gone.
+func (s *Store) Load(ctx context.Context, refs []Ref) ([]store.Link, error) {
+	codes, partitions := make([]string, len(refs)), make([]valkey.Partition, len(refs))
+	for i, ref := range refs {
+		codes[i], partitions[i] = ref.Code(), PartitionOf(ref.Code())
+	}
+	s.deliver(ctx, partitions)
+	links := make([]store.Link, len(refs))
+	for i, reply := range s.readAll(ctx, codes) {
+		f, err := parseFamily(reply)
+		if err != nil {
+			return nil, err
+		}
+		if link, err := f.live(codes[i]); err == nil && link.Seq == refs[i].Seq() {
+			links[i] = link
+		}
+	}
+	return links, nil
+}
+
+// Len returns the number of links.
+func (s *Store) Len(ctx context.Context) (total int64, err error) {
+	cmds := make([]valkey.Command, valkey.Partitions)
+	for p := range cmds {
+		cmds[p] = valkey.Cmd("GET", s.db.Key(valkey.Partition(p), "count"))
+	}
+	for _, reply := range s.db.Do(ctx, cmds...) {
+		text, err := valkey.Text(reply)
+		if err != nil {
+			return 0, err
+		}
+		n, _ := strconv.ParseInt(text, 10, 64) // absent is none
+		total += n
+	}
+	return total, nil
+}
+
+type intentKey struct{}
+
+// WithIntent returns a context under which Add calls announce with the link, code
+// and Seq included, before it writes it, and gives up if that fails. Whoever then
+// finds the announcement can Finish the link, whatever became of this node.
+func WithIntent(ctx context.Context, announce func(store.Link) error) context.Context {
+	if outer, ok := ctx.Value(intentKey{}).(func(store.Link) error); ok {
+		inner := announce
+		announce = func(link store.Link) error {
+			if err := inner(link); err != nil {
+				return err
+			}
+			return outer(link)
+		}
+	}
+	return context.WithValue(ctx, intentKey{}, announce)
+}
+
+// Add implements shortener.Store.
+func (s *Store) Add(ctx context.Context, link store.Link, claim store.Claim) (store.Link, error) {
+	var f family // a generated key's is nearly always empty, which saves reading it
+	if link.Kind == store.Alias {
+		passed, err := s.counter.Passed(ctx, link.Code)
+		if err != nil {
+			return store.Link{}, err
+		} else if passed {
+			return store.Link{}, store.ErrTaken
+		}
+		if f, err = s.read(ctx, link.Code); err != nil {
+			return store.Link{}, err
+		}
+		if _, err := f.displaced(link, claim); err != nil {
+			return store.Link{}, err
+		}
+	}
+	link.Seq = s.nextSeq(f)
+	if announce, ok := ctx.Value(intentKey{}).(func(store.Link) error); ok {
+		if err := announce(link); err != nil {
+			return store.Link{}, err
+		}
+	}
+	if err := s.add(ctx, f, link, claim); err != nil {
+		return store.Link{}, err
+	}
+	return link, nil
+}
+
+// Finish adds a link that was announced, unless it is there already. Any number of
+// nodes may do so at once.
+func (s *Store) Finish(ctx context.Context, link store.Link, claim store.Claim) error {
+	return s.add(ctx, family{}, link, claim)
+}
+
+func (s *Store) add(ctx context.Context, guess family, link store.Link, claim store.Claim) error {
+	return s.write(ctx, link.Code, guess, func(f family) ([]valkey.Command, error) {
+		key := s.familyKey(link.Code)
+		if old, ok := spelled(f.links, link.Code); ok && old.Seq == link.Seq {
+			// Written again, since the node that wrote it may not have seen it to the disk.
+			return []valkey.Command{valkey.Cmd("HSET", key, recordField(link.Code), f.records[recordField(link.Code)])}, nil
+		}
+		gone, err := f.displaced(link, claim)
+		steps := s.adding(link)
+		for _, old := range gone {
+			if old.Code != link.Code {
+				steps = append(steps, valkey.Cmd("HDEL", key, recordField(old.Code)))
+			}
+		}
+		return steps, err
+	})
+}
+
+// Import implements shortener.Store. It waits for the disks once for the batch,
+// and once more for each further spelling that a code has in it.
+func (s *Store) Import(ctx context.Context, links []store.Link) []error {
+	errs := make([]error, len(links))
+	var waiting []int
+	for i := range links {
+		links[i].Seq = s.nextSeq(family{})
+		waiting = append(waiting, i)
+	}
+	for len(waiting) > 0 {
+		var now, later []int
+		var codes []string
+		busy := map[string]bool{}
+		for _, i := range waiting {
+			if name := fold(links[i].Code); busy[name] {
+				later = append(later, i)
+			} else {
+				busy[name], now, codes = true, append(now, i), append(codes, name)
+			}
+		}
+		var sent []int
+		var cmds []valkey.Command
+		for j, reply := range s.readAll(ctx, codes) {
+			var cmd valkey.Command
+			if cmd, errs[now[j]] = s.importing(&links[now[j]], reply); errs[now[j]] == nil {
+				sent, cmds = append(sent, now[j]), append(cmds, cmd)
+			}
+		}
+		for j, reply := range s.db.Commit(ctx, cmds...) {
+			var done bool
+			i := sent[j]
+			if done, errs[i] = reply.AsBool(); !done && errs[i] == nil {
+				later = append(later, i)
+			}
+			s.wrote(links[i].Code)
+		}
+		slices.Sort(later)
+		waiting = later
+	}
+	return errs
+}
+
+func (s *Store) importing(link *store.Link, read valkey.Reply) (valkey.Command, error) {
+	f, err := parseFamily(read)
+	if err != nil {
+		return valkey.Command{}, err
+	}
+	if old, ok := spelled(f.links, link.Code); ok && !old.Deleted {
+		return valkey.Command{}, store.ErrTaken
+	} else if ok && old.Seq >= link.Seq {
+		link.Seq = s.nextSeq(f)
+	}
+	return s.guard(link.Code, f, s.adding(*link)), nil
+}
+
+// Update implements shortener.Store. It calls edit again if another write came first.
+func (s *Store) Update(ctx context.Context, code string, edit func(store.Link) (store.Settings, error)) (after store.Link, err error) {
+	f, err := s.readSettled(ctx, code)
+	if err != nil {
+		return store.Link{}, err
+	}
+	err = s.write(ctx, code, f, func(f family) (_ []valkey.Command, err error) {
+		if after, err = f.live(code); err != nil {
+			return nil, err
+		}
+		if after.Settings, err = edit(after); err != nil {
+			return nil, err
+		}
+		return s.editing(f.stored(code), after.Settings), nil
+	})
+	if err != nil {
+		return store.Link{}, err
+	}
+	return after, nil
+}
+
+// Delete implements shortener.Store. It calls check again if another write came first.
+func (s *Store) Delete(ctx context.Context, code string, check func(store.Link) error) (link store.Link, err error) {
+	f, err := s.readSettled(ctx, code)
+	if err != nil {
+		return store.Link{}, err
+	}
+	err = s.write(ctx, code, f, func(f family) (_ []valkey.Command, err error) {
+		if link, err = f.live(code); err != nil {
+			return nil, err
+		}
+		return s.deleting(link), check(link)
+	})
+	if err != nil {
+		return store.Link{}, err
+	}
+	return link, nil
+}

@@ -1,0 +1,111 @@
+package node
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/urlshort/internal/app"
+	"example.com/urlshort/shortener"
+)
+
+const (
+	// A crash may lose a second's hits, and a click must show within two. The longer
+	// the wait, the more of a link's are sent as one.
+	hitsEvery   = 900 * time.Millisecond
+	clicksEvery = 1500 * time.Millisecond
+	// notesEvery puts a new link in other nodes' lists well within a second.
+	notesEvery = 250 * time.Millisecond
+	// mendEvery is how long a dead node's last links may be missing from the lists. A
+	// look costs a read in each partition, as a sweep does.
+	mendEvery  = 10 * time.Second
+	sweepEvery = 30 * time.Second
+	// sweepWidth links are deleted at once, so that they share the wait for the disks.
+	sweepWidth = 32
+	// lastChance is how long a node that is stopping tries to deliver what it holds.
+	// Three such waits fit in the 10 s that the server's own shutdown leaves.
+	lastChance = 3 * time.Second
+)
+
+// every calls f at each interval until ctx is done.
+func every(ctx context.Context, interval time.Duration, f func()) {
+	for tick := time.Tick(interval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+			f()
+		}
+	}
+}
+
+// deliver calls send at each interval, and at the shutdown until it succeeds.
+func deliver(a *app.App, what string, interval time.Duration, send func(context.Context) bool) {
+	a.Go(func(ctx context.Context) {
+		every(ctx, interval, func() { send(ctx) })
+
+		ctx, cancel := context.WithTimeout(context.Background(), lastChance)
+		defer cancel()
+		for !send(ctx) {
+			select {
+			case <-ctx.Done():
+				a.Log.Warn("stopping with work that Valkey did not take", "undelivered", what)
+				return
+			case <-time.After(lastChance / 10):
+			}
+		}
+	})
+}
+
+// keepIndexes has this node's notes handled, and now and then everyone's.
+func (b *Backend) keepIndexes(a *app.App, settle func(context.Context) error) {
+	var mended time.Time
+	deliver(a, "index entries, which another node will add", notesEvery, func(ctx context.Context) bool {
+		if time.Since(mended) >= mendEvery {
+			b.store.SuspectNotes()
+			mended = time.Now()
+		}
+		return settle(ctx) == nil
+	})
+}
+
+// sweep deletes links that have been expired for -keep-expired. Every node does,
+// since a link that another has just deleted costs only a read.
+func (b *Backend) sweep(a *app.App) {
+	if a.Config.KeepExpired == 0 {
+		return
+	}
+	a.Go(func(ctx context.Context) {
+		var swept time.Time // by the clock that decides expiry
+		every(ctx, time.Second, func() {
+			if now := a.Now(); now.Sub(swept).Abs() >= sweepEvery {
+				b.deleteExpired(ctx, a.Service, now.Add(-a.Config.KeepExpired))
+				swept = now
+			}
+		})
+	})
+}
+
+// deleteExpired leaves what it cannot delete for the next sweep.
+func (b *Backend) deleteExpired(ctx context.Context, service *shortener.Service, cutoff time.Time) {
+	for {
+		codes, more, err := b.store.Expired(ctx, cutoff)
+		var deleted atomic.Int64
+		for codes := range slices.Chunk(codes, sweepWidth) {
+			var deletes sync.WaitGroup
+			for _, code := range codes {
+				deletes.Go(func() {
+					if service.DeleteExpired(ctx, code, cutoff) == nil {
+						deleted.Add(1)
+					}
+				})
+			}
+			deletes.Wait()
+		}
+		if !more || err != nil || len(codes) > 0 && deleted.Load() == 0 {
+			return
+		}
+	}
+}

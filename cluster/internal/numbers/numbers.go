@@ -1,0 +1,149 @@
+// Package numbers shares one key generator among the nodes. They have the same
+// secret, and each takes blocks of numbers from one counter.
+package numbers
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/urlshort/cluster/internal/valkey"
+	"example.com/urlshort/keygen"
+)
+
+const (
+	// blockSize makes the counter one write in 10,000, and what a node wastes by
+	// stopping a 20-billionth of the keys.
+	blockSize = 10_000
+	// horizon is far more than all nodes can reserve between two readings of the
+	// counter, and so little of the key space that 1 made-up key in 50,000 is in it.
+	horizon   = 1 << 32
+	readEvery = time.Minute
+)
+
+// A failover can roll the counter back, so a node first raises it to the highest
+// value that it has seen.
+var reserve = valkey.NewScript(`
+if tonumber(redis.call('GET', KEYS[1]) or 0) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1], ARGV[1]) end
+return redis.call('INCRBY', KEYS[1], ARGV[2])`)
+
+// A Counter is a node's view of the shared counter. It is safe for concurrent use.
+type Counter struct {
+	// Keys issues this node's keys.
+	Keys *keygen.Generator
+
+	db   *valkey.DB
+	key  string
+	seen atomic.Uint64 // the counter has been at least here
+	low  chan struct{} // asks Run for the next block
+
+	mu     sync.Mutex
+	halves []keygen.Block // reserved, and not yet given to Keys
+}
+
+// Open agrees on the secret with the other nodes. It reserves nothing, so a node
+// that only redirects wastes no numbers.
+func Open(ctx context.Context, db *valkey.DB) (*Counter, error) {
+	proposal := keygen.NewSecret()
+	secret, err := db.Agree(ctx, "secret", string(proposal[:]))
+	if err != nil {
+		return nil, err
+	}
+	if len(secret) != len(proposal) {
+		return nil, errors.New("the key secret in Valkey is damaged")
+	}
+	c := &Counter{db: db, key: db.Spread("counter"), low: make(chan struct{}, 1)}
+	c.Keys = keygen.New(keygen.Options{Secret: keygen.Secret([]byte(secret)), Source: c})
+	return c, c.read(ctx)
+}
+
+// Reserve implements keygen.Source. It hands out a block in two halves, and has
+// the next fetched when the second goes, so that a create seldom waits for it.
+func (c *Counter) Reserve(ctx context.Context) (keygen.Block, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.stock(ctx); err != nil {
+		return keygen.Block{}, err
+	}
+	half := c.halves[0]
+	if c.halves = c.halves[1:]; len(c.halves) == 0 {
+		select {
+		case c.low <- struct{}{}:
+		default:
+		}
+	}
+	return half, nil
+}
+
+// Run fetches blocks ahead of need, and follows the counter, until ctx is done.
+// It leaves errors alone: whoever needs the answer asks again, and reports them.
+func (c *Counter) Run(ctx context.Context) {
+	for tick := time.Tick(readEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+			_ = c.read(ctx)
+		case <-c.low:
+			c.mu.Lock()
+			_ = c.stock(ctx)
+			c.mu.Unlock()
+		}
+	}
+}
+
+// Near reports, without waiting, whether code may be a key that some node has
+// issued or is about to.
+func (c *Counter) Near(code string) bool {
+	n, ok := c.Keys.Number(code)
+	return ok && n < c.seen.Load()+horizon
+}
+
+// Passed reports whether code is a key from a block that some node has taken.
+func (c *Counter) Passed(ctx context.Context, code string) (bool, error) {
+	if !c.Near(code) {
+		return false, nil
+	}
+	n, _ := c.Keys.Number(code)
+	if n < c.seen.Load() {
+		return true, nil
+	}
+	err := c.read(ctx)
+	return n < c.seen.Load(), err
+}
+
+// stock reserves a block unless part of one is left. The caller holds mu.
+func (c *Counter) stock(ctx context.Context) error {
+	if len(c.halves) > 0 {
+		return nil
+	}
+	end, err := c.db.Commit(ctx, reserve.Run([]string{c.key}, valkey.Int(c.seen.Load()), valkey.Int(blockSize)))[0].AsUint64()
+	if err != nil {
+		return err
+	}
+	c.saw(end)
+	middle := end - blockSize/2
+	c.halves = []keygen.Block{{First: end - blockSize, End: middle}, {First: middle, End: end}}
+	return nil
+}
+
+func (c *Counter) read(ctx context.Context) error {
+	text, err := valkey.Text(c.db.Do(ctx, valkey.Cmd("GET", c.key))[0])
+	if err != nil || text == "" {
+		return err
+	}
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err == nil {
+		c.saw(n)
+	}
+	return err
+}
+
+func (c *Counter) saw(n uint64) {
+	for old := c.seen.Load(); old < n && !c.seen.CompareAndSwap(old, n); {
+		old = c.seen.Load()
+	}
+}

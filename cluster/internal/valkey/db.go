@@ -1,0 +1,263 @@
+// Package valkey is a node's connection to one Valkey server or a Valkey Cluster.
+//
+// It keeps a rueidis client for each primary, and routes commands itself, for
+// three things that a cluster client hides:
+//
+//   - WAITAOF covers only its own connection. Commit sends all that is for one
+//     primary down one connection, whatever the slots, and waits once.
+//   - A primary that is away is known to be. Its commands fail at once, and
+//     those for the other primaries go on.
+//   - Notices of changes are heard from every primary, and the Listener is told
+//     whenever some may have been missed.
+//
+// A command is sent again only if the server said that it did not run it. After
+// any other error it may or may not have run.
+package valkey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/rueidis"
+
+	"example.com/urlshort/shortener"
+)
+
+const (
+	// patience is how long a server may take to answer before it counts as away.
+	patience = 3 * time.Second
+	// syncLimit is how long a write may take to reach the disks. It leaves room for
+	// appendfsync everysec, on a primary and then on its replica.
+	syncLimit = 2500 * time.Millisecond
+	// A command follows this many redirections, waiting a step longer before each
+	// after the first: half a second in all, in which a slot has usually moved.
+	maxRedirections = 8
+	redirectionStep = 20 * time.Millisecond
+)
+
+// ErrAway is the error for a command whose primary is known to be unreachable.
+var ErrAway = errors.New("valkey: the server is away")
+
+// Explain returns an error that can be shown to a caller, as the service would.
+func Explain(err error) error {
+	if err == nil || shortener.ReasonOf(err) != "" {
+		return err
+	}
+	return &shortener.Error{
+		Reason: shortener.Unavailable, Err: err,
+		Detail: "The link store is unavailable. A write may or may not have happened; try again shortly.",
+	}
+}
+
+// A Listener hears of changes. Its methods must not wait.
+type Listener interface {
+	// Changed is given each name that a node passed to Notify, once or more.
+	Changed(name string)
+	// Missed says that changes up to now may have gone unheard, or been undone.
+	Missed()
+}
+
+// An Address says where Valkey is, and how to sign in.
+type Address struct{ option rueidis.ClientOption }
+
+// ParseAddress reads a redis:// or rediss:// URL. Its errors never repeat the
+// URL, which may hold a password.
+func ParseAddress(raw string) (Address, error) {
+	u, err := url.Parse(raw)
+	if err != nil || u.Scheme != "redis" && u.Scheme != "rediss" || u.Hostname() == "" {
+		return Address{}, errors.New("must be a URL such as redis://127.0.0.1:6379 or rediss://user:password@host:6380")
+	}
+	option, err := rueidis.ParseURL(raw)
+	if err != nil {
+		return Address{}, err
+	}
+	if option.Sentinel.MasterSet != "" {
+		return Address{}, errors.New("names a Sentinel, which is not supported; give a primary's address, or use Valkey Cluster")
+	}
+	option.ForceSingleClient, option.DisableCache, option.DisableRetry, option.AlwaysRESP2 = true, true, true, false
+	option.Dialer.Timeout, option.ConnWriteTimeout = patience, patience
+	// Each write in flight holds a connection, so they are many and must be small:
+	// 128 take 5 MB, where rueidis's defaults would take 150.
+	option.BlockingPoolSize, option.BlockingPoolCleanup = 128, time.Minute
+	option.ReadBufferEachConn, option.WriteBufferEachConn = 16<<10, 16<<10
+	option.PipelineMultiplex, option.RingScaleEachConn = -1, 8
+	return Address{option}, nil
+}
+
+func (a Address) dial(addr string) (rueidis.Client, error) {
+	a.option.InitAddress = []string{addr}
+	client, err := rueidis.NewClient(a.option)
+	if err != nil && client != nil {
+		client.Close()
+	}
+	return client, err
+}
+
+// Options configure a DB. All are needed.
+type Options struct {
+	Address Address
+	Prefix  string // begins every key, and has no braces
+	Log     *slog.Logger
+}
+
+// A DB is safe for concurrent use.
+type DB struct {
+	opts     Options
+	slots    [slotCount]atomic.Pointer[primary]
+	listener atomic.Pointer[Listener]
+
+	life    context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+
+	mu        sync.Mutex
+	primaries map[string]*primary // by address
+}
+
+// Open connects, and refuses servers that could lose links.
+func Open(ctx context.Context, opts Options) (*DB, error) {
+	db := &DB{opts: opts, primaries: map[string]*primary{}}
+	layout, err := db.discover(ctx, opts.Address.option.InitAddress)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use Valkey at %s: %w; start it, or correct -valkey", opts.Address.option.InitAddress[0], err)
+	}
+	if err := db.vet(ctx, layout); err != nil {
+		return nil, err
+	}
+	db.life, db.stop = context.WithCancel(context.Background())
+	db.adopt(layout)
+	for _, s := range layout.spans {
+		<-db.primary(s.primary).tried
+	}
+	if layout.clustered {
+		db.workers.Go(func() { db.follow(layout) })
+	}
+	return db, nil
+}
+
+// Close ends every connection.
+func (db *DB) Close() {
+	db.mu.Lock() // so that no primary is being added
+	db.stop()
+	db.mu.Unlock()
+	db.workers.Wait()
+}
+
+// Listen sets the one listener.
+func (db *DB) Listen(l Listener) { db.listener.Store(&l) }
+
+// Away returns the number of primaries that cannot be used at present.
+func (db *DB) Away() (n int) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	for _, p := range db.primaries {
+		if p.client.Load() == nil {
+			n++
+		}
+	}
+	return n
+}
+
+// HalfFull reports whether any primary had used half its memory a moment ago.
+func (db *DB) HalfFull() bool {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	for _, p := range db.primaries {
+		if p.halfFull.Load() {
+			return true
+		}
+	}
+	return false
+}
+
+// Do runs commands and returns a reply for each. They may run in any order.
+func (db *DB) Do(ctx context.Context, cmds ...Command) []Reply { return db.run(ctx, cmds, false) }
+
+// Commit is Do for writes that must last. A reply is no error only once the write
+// is on its primary's disk and, if a replica is connected, on a replica's too.
+// That says nothing of a command that wrote nothing.
+func (db *DB) Commit(ctx context.Context, cmds ...Command) []Reply { return db.run(ctx, cmds, true) }
+
+// An errand is a command on its way.
+type errand struct {
+	Command
+	reply *Reply
+	ask   *primary // where the key is being moved to
+	whole bool     // the server does not know the script
+}
+
+func (db *DB) run(ctx context.Context, cmds []Command, durable bool) []Reply {
+	replies := make([]Reply, len(cmds))
+	errands := make([]errand, len(cmds))
+	for i, c := range cmds {
+		errands[i] = errand{Command: c, reply: &replies[i]}
+	}
+	for round := 0; len(errands) > 0 && round <= maxRedirections; round++ {
+		time.Sleep(time.Duration(max(round-1, 0)) * redirectionStep)
+		db.send(ctx, errands, durable)
+		again := errands[:0]
+		for _, e := range errands {
+			if db.redirect(&e) {
+				again = append(again, e)
+			}
+		}
+		errands = again
+	}
+	return replies
+}
+
+// send gives each primary its errands, all at the same time.
+func (db *DB) send(ctx context.Context, errands []errand, durable bool) {
+	groups := map[*primary][]errand{}
+	for _, e := range errands {
+		p := e.ask
+		if p == nil {
+			p = db.slots[slotOf(e.keys[0])].Load()
+		}
+		groups[p] = append(groups[p], e)
+	}
+	var sending sync.WaitGroup
+	for p, group := range groups {
+		if len(groups) == 1 {
+			p.send(ctx, group, durable)
+		} else {
+			sending.Go(func() { p.send(ctx, group, durable) })
+		}
+	}
+	sending.Wait()
+}
+
+// redirect reports whether e did not run and should be sent again, and says where.
+func (db *DB) redirect(e *errand) bool {
+	refusal, ok := rueidis.IsRedisErr(e.reply.Error())
+	if !ok {
+		return false
+	}
+	if addr, moved := refusal.IsMoved(); moved {
+		e.ask = nil
+		db.slots[slotOf(e.keys[0])].Store(db.primary(addr))
+		return true
+	}
+	if addr, ask := refusal.IsAsk(); ask {
+		e.ask = db.primary(addr)
+		return true
+	}
+	if refusal.IsNoScript() {
+		e.whole = true
+		return true
+	}
+	if hasCode(refusal, "OOM") {
+		*e.reply = rueidis.NewErrorResult(&shortener.Error{
+			Reason: shortener.OutOfMemory, Err: refusal,
+			Detail: "The link store is full. Delete links, or give Valkey more memory or more shards.",
+		})
+	}
+	e.ask = nil
+	return refusal.IsTryAgain()
+}

@@ -1,0 +1,210 @@
+package valkey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/rueidis"
+)
+
+// pulse is how often a primary is asked whether it is still one and, once it is
+// away, whether it is back.
+const pulse = 250 * time.Millisecond
+
+// A primary is a server that has slots, or had them a moment ago.
+type primary struct {
+	addr   string
+	client atomic.Pointer[rueidis.Client] // nil while it is away
+	tried  chan struct{}                  // closed once the first connection is made, or has failed
+	retire context.CancelFunc
+
+	halfFull atomic.Bool
+}
+
+// primary returns the primary at addr, and connects to it if it is new.
+func (db *DB) primary(addr string) *primary {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	p := db.primaries[addr]
+	if p == nil && db.life.Err() == nil {
+		ctx, cancel := context.WithCancel(db.life)
+		p = &primary{addr: addr, tried: make(chan struct{}), retire: cancel}
+		db.primaries[addr] = p
+		db.workers.Go(func() { db.attend(ctx, p) })
+	}
+	return p
+}
+
+// attend keeps p connected until ctx is done, and logs when that changes.
+func (db *DB) attend(ctx context.Context, p *primary) {
+	tried := sync.OnceFunc(func() { close(p.tried) })
+	for away := false; ; {
+		err := db.session(ctx, p, func() {
+			if tried(); away {
+				db.opts.Log.Info("Valkey is back", "server", p.addr)
+			}
+			away = false
+		})
+		if tried(); !away && ctx.Err() == nil {
+			db.opts.Log.Warn("Valkey is away: its cached links still redirect, and the rest get 503", "server", p.addr, "error", err)
+		}
+		away = true
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pulse):
+		}
+	}
+}
+
+// session makes p usable for as long as it answers and its notices are heard.
+func (db *DB) session(ctx context.Context, p *primary, connected func()) error {
+	client, err := db.opts.Address.dial(p.addr)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	ear, _ := client.Dedicate()
+	defer ear.Close()
+	broken := ear.SetPubSubHooks(rueidis.PubSubHooks{OnMessage: func(m rueidis.PubSubMessage) {
+		if l := db.listener.Load(); l != nil {
+			(*l).Changed(m.Message)
+		}
+	}})
+	if err := ear.Do(ctx, ear.B().Subscribe().Channel(db.channel()).Build()).Error(); err != nil {
+		return err
+	}
+	// Fitness is checked each time too: a server that came back without its file is
+	// empty, and would make every one of its links a 404.
+	probe := func() error {
+		info, err := readInfo(ctx, ear)
+		if err == nil && info["role"] != "master" {
+			err = errReplica
+		}
+		p.halfFull.Store(info.halfFull())
+		return err
+	}
+	if err := probe(); err != nil {
+		return err
+	}
+
+	if l := db.listener.Load(); l != nil {
+		(*l).Missed()
+	}
+	p.client.Store(&client)
+	defer p.client.Store(nil)
+	connected()
+	for tick := time.Tick(pulse); err == nil; {
+		select {
+		case cause := <-broken:
+			return errors.Join(errors.New("the connection was closed"), cause)
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-tick:
+			err = probe()
+		}
+	}
+	return err
+}
+
+// send runs errands and fills in their replies. A nil primary is one that is away.
+func (p *primary) send(ctx context.Context, errands []errand, durable bool) {
+	replies, err := p.exchange(ctx, errands, durable)
+	for _, e := range errands {
+		reply := rueidis.NewErrorResult(err)
+		if replies != nil {
+			if e.ask != nil {
+				replies = replies[1:]
+			}
+			// A refusal stands even if the wait failed: it may say where else to go.
+			if _, refused := rueidis.IsRedisErr(replies[0].Error()); refused || err == nil {
+				reply = replies[0]
+			}
+			replies = replies[1:]
+		}
+		*e.reply = reply
+	}
+}
+
+func (p *primary) exchange(ctx context.Context, errands []errand, durable bool) ([]Reply, error) {
+	if p == nil {
+		return nil, ErrAway
+	}
+	<-p.tried
+	connected := p.client.Load()
+	if connected == nil {
+		return nil, ErrAway
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	client := *connected
+	cmds := make([]rueidis.Completed, 0, len(errands)+2)
+	for _, e := range errands {
+		if e.ask != nil {
+			cmds = append(cmds, client.B().Asking().Build())
+		}
+		cmds = append(cmds, e.build(client.B(), e.whole))
+	}
+
+	// Once sent, a command is seen through even if its caller leaves: giving up
+	// would cost the connection, and lose the answer to whether it ran.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience+syncLimit)
+	defer cancel()
+	if !durable {
+		return client.DoMulti(ctx, cmds...), nil
+	}
+	conn, release := client.Dedicate()
+	defer release()
+	replies, err := commit(ctx, conn, cmds)
+	if err != nil {
+		conn.Close() // it may still be waiting
+	}
+	return replies, err
+}
+
+// commit sends cmds and waits until what they wrote is safe. Whether there is a
+// replica to wait for is asked after the write, so the answer is never stale.
+func commit(ctx context.Context, conn rueidis.DedicatedClient, cmds []rueidis.Completed) ([]Reply, error) {
+	wait := func(replicas int) rueidis.Completed {
+		return conn.B().Arbitrary("WAITAOF", "1", Int(replicas), Int(syncLimit.Milliseconds())).Build()
+	}
+	n := len(cmds)
+	replies := conn.DoMulti(ctx, append(cmds, wait(0), conn.B().Role().Build())...)
+	replicas, err := replicasOf(replies[n+1])
+	if err != nil {
+		return replies, err
+	}
+	// On a timeout WAITAOF gives no error, only counts that are too low.
+	synced, err := replies[n].AsIntSlice()
+	if err == nil && replicas > 0 && synced[1] == 0 {
+		synced, err = conn.Do(ctx, wait(1)).AsIntSlice()
+	}
+	if err == nil && (synced[0] == 0 || replicas > 0 && synced[1] == 0) {
+		err = fmt.Errorf("valkey: a write did not reach the disks within %v", syncLimit)
+	}
+	return replies, err
+}
+
+var errReplica = errors.New("it is a replica")
+
+// replicasOf returns the number of connected replicas from a primary's reply to ROLE.
+func replicasOf(role Reply) (int, error) {
+	parts, err := role.ToArray()
+	if err != nil {
+		return 0, err
+	}
+	if len(parts) != 3 {
+		return 0, errReplica
+	}
+	replicas, err := parts[2].ToArray()
+	return len(replicas), err
+}
+
+func hasCode(err error, code string) bool { return strings.HasPrefix(err.Error(), code+" ") }
