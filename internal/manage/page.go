@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/net/idna"
 	"golang.org/x/text/unicode/norm"
 
 	"example.com/urlshort/internal/server"
@@ -64,7 +65,7 @@ func parseCursor(q server.Query) (seq uint64, err error) {
 // The zero Search matches every link. It is safe for concurrent use.
 type Search struct {
 	folded  string
-	escaped bool // the text has characters that a target holds percent-encoded
+	escaped bool // the text has characters that a target holds encoded
 }
 
 // NewSearch returns a search for text, less the white space around it.
@@ -77,16 +78,26 @@ func NewSearch(text string) Search {
 }
 
 // Matches reports whether link has the text. "münchen" is found in a target
-// that spells it "M%C3%BCnchen".
+// that spells it "M%C3%BCnchen" or "xn--mnchen-3ya".
 func (s Search) Matches(link store.Link) bool {
 	if s.folded == "" || s.in(link.Code) || s.in(link.URL) || s.in(norm.NFC.String(link.Title)) {
 		return true
 	}
-	if !s.escaped || !strings.Contains(link.URL, "%") {
-		return false
+	return s.escaped && s.in(readable(link.URL))
+}
+
+// readable returns a target as a browser's address bar shows it.
+func readable(target string) string {
+	if strings.Contains(target, "xn--") {
+		if u, err := url.Parse(target); err == nil {
+			name, _ := idna.ToUnicode(u.Hostname()) // a label that is not punycode stays as it is
+			target = strings.Replace(target, u.Hostname(), name, 1)
+		}
 	}
-	readable, err := url.PathUnescape(link.URL)
-	return err == nil && s.in(readable)
+	if text, err := url.PathUnescape(target); err == nil {
+		return text
+	}
+	return target
 }
 
 func (s Search) in(text string) bool {

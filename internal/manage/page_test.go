@@ -205,9 +205,9 @@ func TestBadCursor(t *testing.T) {
 
 func TestSearch(t *testing.T) {
 	link := store.Link{Code: "aZ3kP9qB", Owner: "alice", Settings: store.Settings{
-		URL: "https://example.com/M%C3%BCnchen/two%20words", Title: "ΟΔΟΣ İstanbul cafe\u0301", Tags: []string{"work"},
+		URL: "https://xn--bcher-kva.example.com/M%C3%BCnchen/two%20words", Title: "ΟΔΟΣ İstanbul cafe\u0301", Tags: []string{"work"},
 	}}
-	for _, text := range []string{"", " AZ3K ", "EXAMPLE.com/m", "%c3%bc", "MÜNCHEN", "mu\u0308nchen", "two words", "οδος", "istanbul", "CAFÉ"} {
+	for _, text := range []string{"", " AZ3K ", "EXAMPLE.com/m", "%c3%bc", "MÜNCHEN", "mu\u0308nchen", "two words", "Bücher.example", "οδος", "istanbul", "CAFÉ"} {
 		assert.True(t, NewSearch(text).Matches(link), text)
 	}
 	for _, text := range []string{"alice", "work", "qBhttps", "munchen", "e.*m", "\xff"} {
