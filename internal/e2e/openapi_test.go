@@ -140,6 +140,7 @@ func TestAnswersAgreeWithOpenAPI(t *testing.T) {
 	c.redirects(keys)
 	c.reports(keys)
 	c.moving(keys)
+	c.yourls(keys)
 	c.expect(200, "", "GET /healthz", "")
 	c.expect(200, "", "GET /api/v1/openapi.json", "")
 	c.refusals(keys)
@@ -219,6 +220,21 @@ func (c *specChecker) moving(keys apitest.Keys) {
 	c.expect(200, keys.Alice, "GET /api/v1/export", "")
 	c.expect(200, keys.Alice, "GET /api/v1/export?format=jsonl", "")
 	c.expect(400, keys.Alice, "GET /api/v1/export?format=xml", "")
+}
+
+func (c *specChecker) yourls(keys apitest.Keys) {
+	for _, format := range []string{"json", "xml", "simple"} {
+		for action, status := range map[string]int{
+			"shorturl&url=https://example.com/y&title=Y": 200, "shorturl&url=https://example.com/y&keyword=docs": 400,
+			"expand&shorturl=docs": 200, "expand&shorturl=unknown": 404, "url-stats&shorturl=docs": 200,
+			"stats&filter=last&limit=2&start=1": 200, "db-stats": 200, "version": 200, "unknown": 400,
+		} {
+			params := "signature=" + keys.Alice + "&format=" + format + "&action=" + action
+			c.expect(status, "", "GET /yourls-api.php?"+params, "")
+			c.expect(status, "", "POST /yourls-api.php", params, "Content-Type", "application/x-www-form-urlencoded")
+		}
+		c.expect(403, "", "GET /yourls-api.php?action=version&format="+format+"&signature="+keys.Admin, "")
+	}
 }
 
 // refusals tries each route that takes a key with the wrong ones, and with links that are not there.
