@@ -161,6 +161,8 @@ func (s *Suite) TestPageSignIn() {
 	for _, action := range []string{"edit", "switch", "delete"} {
 		s.Equal(http.StatusForbidden, bob.submit("/-/links/hers/"+action, "to", "disabled", "longUrl", "example.org").Status, action)
 	}
+	s.Contains(alice.Get("/-/export").Body, "example.com/secret")
+	s.Equal(http.StatusForbidden, alice.Do(http.MethodPost, "/-/import", "url\nhttps://example.com/\n").Status)
 	s.Contains(alice.submit("/-/signout").Header.Get("Set-Cookie"), "Max-Age=0")
 
 	s.Require().NoError(os.WriteFile(keys.File, nil, 0o600))
@@ -195,7 +197,7 @@ func (s *Suite) TestPagesUnderABasePath() {
 	const markup = `<x-y>'`
 	srv.As(keys.Admin).Create(`{"longUrl":"https://example.com/` + markup + `","alias":"x","title":"` + markup + `","tags":["` + markup + `"]}`)
 	browser := s.signedIn(srv, keys.Admin)
-	for _, path := range []string{"/?new=x", "/-/links", "/-/links?q=" + markup + "&tag=" + markup, "/-/links/x", "/-/links/x/edit", "/-/links/x/delete"} {
+	for _, path := range []string{"/?new=x", "/-/links", "/-/links?q=" + markup + "&tag=" + markup, "/-/links/x", "/-/links/x/edit", "/-/links/x/delete", "/-/transfer"} {
 		page := browser.Get("/g%20o" + path)
 		s.Equal(http.StatusOK, page.Status, path)
 		s.NotContains(page.Body, "<x-y", path)

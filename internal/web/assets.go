@@ -5,7 +5,6 @@ import (
 	"embed"
 	"encoding/base64"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -70,7 +69,7 @@ func (a asset) serve(w http.ResponseWriter, r *server.Request) error {
 // robots leaves short links open, since chat apps that obey it would otherwise draw no preview.
 func (s *Site) robots(w http.ResponseWriter, _ *server.Request) error {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, err := io.WriteString(w, fmt.Sprintf("User-agent: *\nDisallow: %[1]s/-/\nDisallow: %[1]s/api/\nDisallow: %[1]s/stats/\n", s.base))
+	_, err := fmt.Fprintf(w, "User-agent: *\nDisallow: %[1]s/-/\nDisallow: %[1]s/api/\nDisallow: %[1]s/stats/\n", s.base)
 	return err
 }
 

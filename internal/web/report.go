@@ -88,13 +88,7 @@ func (s *Site) link(w http.ResponseWriter, r *server.Request) error {
 			return err
 		}
 		page.Chart = newChart(page.Report.Series, page.Span.granularity, page.Zone)
-		page.Tables = []table{
-			newTable("Referrers", page.Report.Referrers),
-			newTable("Countries", page.Report.Countries),
-			newTable("Devices", page.Report.Devices),
-			newTable("Browsers", page.Report.Browsers),
-			newTable("Systems", page.Report.Systems),
-		}
+		page.Tables = tablesOf(page.Report)
 	}
 	return s.render(w, http.StatusOK, "link", page)
 }
@@ -104,20 +98,35 @@ const tableRows = 6
 
 // A table is one of a report's, ready to draw.
 type table struct {
-	Title      string
-	Rows, More []tableRow
+	Title       string
+	Rows, More  []tableRow
+	OfCountries bool // the names are codes, which the script spells out
+	AllUnknown  bool
 }
 
 type tableRow struct {
-	Name    string
-	Country bool // Name is a code, which the script spells out
-	Clicks  uint64
-	Width   percent
-	Share   string
+	Name   string
+	Clicks uint64
+	Width  percent
+	Share  string
 }
 
 // words are the names in a report that are not a host's or a product's.
 var words = []string{"direct", "other", "unknown", "desktop", "mobile", "tablet"}
+
+// tablesOf returns none if no person has clicked, since all would be empty.
+func tablesOf(r server.Report) []table {
+	if len(r.Devices) == 0 {
+		return nil
+	}
+	countries := newTable("Countries", r.Countries)
+	countries.OfCountries = true
+	countries.AllUnknown = len(r.Countries) == 1 && r.Countries[0].Name == "unknown"
+	return []table{
+		newTable("Referrers", r.Referrers), countries,
+		newTable("Devices", r.Devices), newTable("Browsers", r.Browsers), newTable("Systems", r.Systems),
+	}
+}
 
 func newTable(title string, shares []server.Share) table {
 	var total uint64
@@ -133,10 +142,8 @@ func newTable(title string, shares []server.Share) table {
 		}
 		if slices.Contains(words, s.Name) {
 			rows[i].Name = capital(s.Name)
-		} else {
-			rows[i].Country = title == "Countries"
 		}
 	}
 	shown := min(len(rows), tableRows)
-	return table{title, rows[:shown], rows[shown:]}
+	return table{Title: title, Rows: rows[:shown], More: rows[shown:]}
 }

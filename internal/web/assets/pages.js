@@ -87,7 +87,7 @@
 
   function enhance(root) {
     for (const button of all("[data-copy]", root)) button.hidden = false;
-    for (const name of all("[data-country]", root)) {
+    for (const name of all("[data-countries] bdi", root)) {
       if (/^[A-Z]{2}$/.test(name.textContent)) name.textContent = countries.of(name.textContent);
     }
   }
