@@ -43,8 +43,9 @@ const (
 // A member of a nested JSON object has that object's name in front of its own.
 var columnNames = [fieldCount]string{
 	fieldTarget: "longurl longlink destinationurl destinationlink targeturl targetlink originalurl originallink " +
-		"fullurl redirecturl redirectto destination target long url urls link links href uri website webaddress address",
-	fieldCode:      "shortcode keyword source+target address+target code slug customslug backhalf short shortname shortkey key",
+		"fullurl redirecturl redirectto destination target long url urls link links href uri website webaddress address to",
+	fieldCode: "shortcode keyword source+target address+target code slug customslug customcode customkeyword backhalf vanity " +
+		"short shortname shortkey shortid key from+to",
 	fieldShortURL:  "shorturl shortlink shortenedurl shortenedlink bitlink bitlylink link url",
 	fieldMoreCodes: "customlink customlinks custombitlink custombitlinks custombackhalf customalias alias",
 	fieldHits: "hits clicks visits engagements totalclicks totalvisits totalengagements visitssummarytotal " +

@@ -171,6 +171,7 @@ type table struct {
 	width     int      // the cells that a row may have
 	header    int      // its line, or 0
 	names     []string // of the header's columns
+	unseen    []int    // without a header, the columns that the sample had empty
 }
 
 func (t *table) scan(text *bufio.Reader, each func(*row) error) error {
@@ -194,9 +195,19 @@ func (t *table) scan(text *bufio.Reader, each func(*row) error) error {
 		case len(l.cells) > t.width:
 			r = row{line: l.number, err: rowError(malformed, "This row has %d cells, and the table has %d columns. Put quotes around a cell that holds %q.",
 				len(l.cells), t.width, t.separator)}
+		case slices.ContainsFunc(t.unseen, func(i int) bool { return i < len(l.cells) && trim(l.cells[i].text) != "" }):
+			r.err = rowError(malformed, "This row uses a column that the first rows leave empty, so nothing tells what it holds. Give the file a header.")
+		case t.separator == noSeparator && slices.ContainsFunc(laterWords(l.cells[0].text), isURL):
+			r.err = rowError(malformed, "This line has several URLs. Give each a line of its own.")
 		}
 		return each(&r)
 	})
+}
+
+// laterWords returns the words of text after the first.
+func laterWords(text string) []string {
+	_, rest, _ := strings.Cut(trim(text), " ")
+	return strings.Fields(rest)
 }
 
 // isAside reports whether a line is a comment in a list, or the header again,

@@ -24,7 +24,7 @@ func (o DateOrder) phrase() string {
 // its own. The ways in which databases write "no date" give the zero time.
 func parseDate(text string, zone *time.Location, order DateOrder) (time.Time, bool) {
 	text = strings.ToUpper(text)
-	if text == "0" || strings.HasPrefix(text, "0000-00-00") {
+	if strings.HasPrefix(text, "0000-00-00") {
 		return time.Time{}, true
 	}
 	// Nearly every export has one of these, and they take a tenth of the time.
@@ -67,6 +67,9 @@ func parseNumericDate(text string, zone *time.Location) (time.Time, bool) {
 	text = strings.Replace(text, ",", ".", 1)
 	whole, _, _ := strings.Cut(text, ".")
 	n, _ := strconv.ParseInt(whole, 10, 64)
+	if strings.Trim(text, "0.") == "" {
+		return time.Time{}, true
+	}
 	switch len(whole) {
 	case 5: // a spreadsheet's days since 30 December 1899
 		days, _ := strconv.ParseFloat(text, 64)

@@ -25,7 +25,7 @@ type sample struct {
 
 // detectTable finds a table's separator and what its columns mean.
 func detectTable(head []byte, whole bool, now time.Time) (*table, error) {
-	if whole && lostLineEnds(head) {
+	if lostLineEnds(head) {
 		return nil, errors.New("the file's lines have run together, as curl -d @FILE makes them; send it with curl --data-binary @FILE")
 	}
 	if end := bytes.LastIndexAny(head, "\r\n"); !whole && end >= 0 {
@@ -43,14 +43,21 @@ func detectTable(head []byte, whole bool, now time.Time) (*table, error) {
 			best = h
 		}
 	}
-	if best.names != nil {
-		return best.table()
+	if best.names == nil {
+		return detectHeadless(samples, list, now)
 	}
-	return detectHeadless(samples, list, now)
+	// "URL" alone says that a comma is part of one. "Links" may be just a title.
+	if best.separator == noSeparator && !strings.HasSuffix(best.names[0], "url") {
+		if t, err := detectHeadless(samples, list, now); err == nil && t.separator != noSeparator {
+			return t, nil
+		}
+	}
+	return best.table()
 }
 
+// One URL may hold another, but after "=" or, as in a web archive, after one "/".
 var (
-	gluedURLs   = regexp.MustCompile(`(?i)^https?://[^?#\s]*[a-z0-9]https?://`)
+	gluedURLs   = regexp.MustCompile(`(?i)^https?://\S*([a-z0-9]|/https?://\S*/)https?://`)
 	gluedHeader = regexp.MustCompile(`(?i)^[^:]*(url|link|target)[^:]*https?://`)
 )
 
@@ -71,6 +78,9 @@ func sampleOf(head []byte, separator byte) sample {
 	_ = eachLine(bufio.NewReaderSize(bytes.NewReader(head), len(head)+1), separator, func(l *line) error {
 		kept := *l
 		kept.cells = slices.Clone(l.cells)
+		for i := range kept.cells {
+			kept.cells[i].text, _ = toUTF8(kept.cells[i].text)
+		}
 		if s.lines = append(s.lines, kept); len(s.lines) == sampleLines {
 			return errors.New("the sample is full")
 		}

@@ -55,7 +55,7 @@ func separates(separator byte, rows []line) (bool, error) {
 		}
 		split++
 		first, second := l.cells[0], l.cells[1]
-		word := isWord(second.text) && unicode.IsLetter([]rune(second.text)[0])
+		word := isCode(second.text) && unicode.IsLetter([]rune(strings.Trim(second.text, "/"))[0])
 		switch {
 		case separator == '\t' || !first.isURL() || first.exact || second.exact || strings.Contains(second.text, " "):
 			sure++
@@ -83,6 +83,9 @@ func (s sample) guessColumns(now time.Time) (*table, error) {
 
 	for column := range t.width {
 		values := columnOf(rows, column)
+		if len(values) == 0 {
+			t.unseen = append(t.unseen, column)
+		}
 		if column == target || len(values) == 0 || all(values, isIP) {
 			continue
 		}
@@ -129,15 +132,16 @@ func guessField(values []string, now time.Time) (field, bool) {
 			t, _ := parseDate(v, time.UTC, DayFirst)
 			return t.Before(now.Add(24 * time.Hour))
 		})
-	case all(values, isWord):
+	case share(values, isCode) >= 0.9: // a few may be bad
 		return fieldCode, distinct*2 > len(values) // else they are kinds, and not names
-	case most(values, isWord):
-		return fieldCode, len(values) > 2 && share(values, isWord) >= 0.9 // a few bad codes, or short titles
+	case share(values, isCode) >= 0.5: // codes, or short titles
+		return fieldCode, false
 	}
 	return fieldTitle, true
 }
 
 func isWord(s string) bool  { _, err := validate.Alias(s); return err == nil }
+func isCode(s string) bool  { return isWord(strings.Trim(s, "/")) }
 func isIP(s string) bool    { _, err := netip.ParseAddr(s); return err == nil }
 func isCount(s string) bool { _, ok := parseCount(s); return ok }
 

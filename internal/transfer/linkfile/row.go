@@ -208,11 +208,8 @@ func (d dialect) date(r *row, f field) time.Time {
 // codes returns the codes of a row, each once.
 func (d dialect) codes(r *row) (codes []string) {
 	code, short := trim(r.cells[fieldCode].text), trim(r.cells[fieldShortURL].text)
-	// A spreadsheet turns the code 007 into 7, and leaves the short URL alone.
-	if _, err := strconv.ParseFloat(code, 64); err == nil && short != "" {
-		if _, err := strconv.ParseFloat(d.codeOf(short), 64); err == nil {
-			code = ""
-		}
+	if short != "" && code != "" && code[0] <= '9' && sameNumber(code, d.codeOf(short)) {
+		code = "" // a spreadsheet turns the code 007 into 7, and leaves the short URL alone
 	}
 	const maxCodes = 100 // more than any product gives one link
 	for _, text := range append([]string{cmp.Or(code, short)}, r.items(fieldMoreCodes)...) {
@@ -227,6 +224,14 @@ func (d dialect) codes(r *row) (codes []string) {
 		}
 	}
 	return codes
+}
+
+// sameNumber reports whether a and b are one number, to the three digits that a
+// spreadsheet keeps of a long one.
+func sameNumber(a, b string) bool {
+	x, errA := strconv.ParseFloat(a, 64)
+	y, errB := strconv.ParseFloat(b, 64)
+	return errA == nil && errB == nil && (x == y || strings.Contains(a, "E+") && math.Abs(x-y) <= y/100)
 }
 
 // codeOf reads "abc", "/abc/", "old.example/abc" or "https://old.example/abc".

@@ -1,0 +1,285 @@
+package linkfile
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/japanese"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+
+	"example.com/urlshort/shortener"
+)
+
+var now = time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+func read(file string) ([]Record, error) {
+	var data Buffer
+	_, _ = data.Write([]byte(file))
+	f, err := Open(&data, Options{Now: now})
+	if err != nil {
+		return nil, err
+	}
+	return slices.Collect(f.Records()), nil
+}
+
+// summary writes each record as its line and the fields that are set, or as its
+// line and reason. It shortens https://e.test/a to /a.
+func summary(t *testing.T, file string) string {
+	t.Helper()
+	records, err := read(file)
+	require.NoError(t, err)
+	var lines []string
+	for _, r := range records {
+		l := r.Link
+		parts := []string{fmt.Sprint(r.Line), strings.TrimPrefix(l.URL, "https://e.test"), string(shortener.ReasonOf(r.Err))}
+		for _, f := range [][2]string{
+			{"code", l.Code}, {"hits", countCell(l.Hits)}, {"title", l.Title}, {"tags", strings.Join(l.Tags, "+")},
+			{"created", timeCell(l.CreatedAt)}, {"expires", timeCell(l.ExpiresAt)}, {"disabled", flagCell(l.Disabled)}, {"owner", l.Owner},
+		} {
+			if f[1] != "" {
+				parts = append(parts, f[0]+"="+f[1])
+			}
+		}
+		lines = append(lines, strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), " "))
+	}
+	return strings.Join(lines, "; ")
+}
+
+// expand undoes summary's shortening, for files: @a is https://e.test/a.
+func expand(file string) string { return strings.ReplaceAll(file, "@", "https://e.test/") }
+
+func TestOtherProductsFiles(t *testing.T) {
+	var cases map[string]struct {
+		Links       []map[string]any
+		FailedLines []int
+	}
+	require.NoError(t, json.Unmarshal([]byte(sampleFile(t, "expected.json")), &cases))
+	require.Len(t, cases, 12)
+	for name, want := range cases {
+		t.Run(name, func(t *testing.T) {
+			records, err := read(sampleFile(t, name))
+			require.NoError(t, err)
+			service := shortener.New(shortener.Options{})
+			var got strings.Builder
+			w, failed := NewWriter(&got, JSONL), []int{}
+			for _, r := range records {
+				if link, err := service.CheckImport(shortener.Caller{}, r.Link); r.Err != nil || err != nil {
+					failed = append(failed, r.Line)
+				} else {
+					require.NoError(t, w.Write(Item{Link: link, Status: service.Status(link)}))
+				}
+			}
+			require.NoError(t, w.Flush())
+			assert.Equal(t, want.FailedLines, failed)
+			lines := slices.Collect(strings.Lines(got.String()))
+			require.Len(t, lines, len(want.Links))
+			for i, fields := range want.Links {
+				var link map[string]any
+				require.NoError(t, json.Unmarshal([]byte(lines[i]), &link))
+				if fields["code"] == nil {
+					fields["code"] = ""
+				}
+				assert.Subset(t, link, fields)
+			}
+		})
+	}
+}
+
+func sampleFile(t testing.TB, name string) string {
+	data, err := os.ReadFile(filepath.Join("testdata", name))
+	require.NoError(t, err)
+	return string(data)
+}
+
+func encode(t *testing.T, e encoding.Encoding, text string) string {
+	encoded, err := e.NewEncoder().String(text)
+	require.NoError(t, err)
+	return encoded
+}
+
+func TestEveryWayOfSavingGivesTheSameLinks(t *testing.T) {
+	for name, clean := range map[string]string{
+		"table":    "Code,Long URL,Title\ngüz,@ç,Größe “€”\nb,@b,\n",
+		"headless": "güz,@ç,Größe “€”\nb,@b,\n",
+		"list":     "@ç\n@b\n",
+		"json":     `{"code":"güz","url":"@ç","title":"Größe\t“€”"}` + "\n" + `{"code":"b","url":"@b"}`,
+	} {
+		clean = expand(clean)
+		want := summary(t, clean)
+		require.Contains(t, want, " /ç")
+		for _, e := range []encoding.Encoding{
+			unicode.UTF8, unicode.UTF8BOM, charmap.Windows1252, utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
+			unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+			unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		} {
+			for _, end := range []string{"\n", "\r\n", "\r"} {
+				for _, separator := range []string{",", ";", "\t", ", ", "|"} {
+					if name != "json" || separator[0] == ',' {
+						file := encode(t, e, strings.NewReplacer("\n", end, ",", separator).Replace(clean))
+						require.Equal(t, want, summary(t, file), "%s: %q", name, file)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestTables(t *testing.T) {
+	for _, c := range []struct{ name, file, want string }{
+		{"header alone", "url,code\n", ""},
+		{"title and details above", "Links\nExported,2025-01-01\n\n LONG_url (required) ,Short-Code\n@a,a\n", "5 /a code=a"},
+		{"a URL above the header is reported", "Source,@x\nurl,code\n@a,a\n", "1 invalid_body; 3 /a code=a"},
+		{"Excel's separator line", "sep=;\nurl;code\n@a;a\n;\n", "3 /a code=a"},
+		{"two exports joined", "url,code\n@a,a\n\uFEFFurl,code\n@b,b\n", "2 /a code=a; 4 /b code=b"},
+		{"one column keeps its commas", "URL\n@a,b\n\"@c,d\"\n", "2 /a,b; 3 /c,d"},
+		{"a trailing separator", "url,\n@a,\n", "2 /a"},
+		{"a trailing separator on the rows alone", "url,code\n@a,a,\n@b,b,\n", "2 /a code=a; 3 /b code=b"},
+		{"a shifted row", "url,code,title\n@a?x=1,2,a,\n@b,b,\n", "2 invalid_body; 3 /b code=b"},
+		{"line ends in a cell are counted", "url,title\r\n@a,\"x\r\ny\nz\"\r\n@b,\r\n", "2 /a title=x\r\ny\nz; 5 /b"},
+		{"an open quote spoils one row", "url,title\n@a,\"x\n@b,y\n@c,\"z\"\n@d,\"w\n", "2 invalid_body; 3 /b title=y; 4 /c title=z; 5 invalid_body"},
+		{"quotes that are text", "url\ttitle\n@a\t\"Hi\" you\n@b\t5\" disk\n", `2 /a title="Hi" you; 3 /b title=5" disk`},
+		{"the URL column has an unknown name", "Landing page,Keyword\n@a,a\n", "2 /a code=a"},
+		{"link is the target", "Link,Short link\n@a,old.test/a\n", "2 /a code=a"},
+		{"target is an audience", "URL,Target\n@a,students\n", "2 /a"},
+		{"a bad destination is not replaced by the short link", "Link,Destination\nhttps://old.test/a,e.test/a\n", "2 e.test/a code=a"},
+		{"source is a campaign's", "url,source\n@a,newsletter\n", "2 /a"},
+		{"from and to", "From,To\n/a,@a\n", "2 /a code=a"},
+		{"a shortener in a folder", "url,shorturl\n@a,https://old.test/go/a\n@b,https://old.test/go/g%C3%BCz\n", "2 /a code=a; 3 /b code=güz"},
+		{"a code with a slash is left to be refused", "url,shorturl\n@a,old.test/x/a\n@b,old.test/b\n", "2 /a code=x/a; 3 /b code=b"},
+		{"a short link without a code", "url,shorturl\n@a,https://old.test/\n", "2 invalid_alias"},
+		{"a spreadsheet ate the zeros", "code,shortUrl,longUrl\n7,old.test/007,@a\n5,old.test/6,@b\n1.23E+11,old.test/123456789012,@c\n", "2 /a code=007; 3 /b code=5; 4 /c code=123456789012"},
+		{"further codes", "link,custom link,long url,clicks\nold.test/a,\"old.test/b, old.test/a\",@a,5\n,old.test/c,@c,2\n", "2 /a code=a hits=5; 2 /a code=b; 3 /c code=c hits=2"},
+		{"closed links", "url,password,banned,status\n@a,$2a$x,,\n@b,NULL,t,\n@c,,,Inactive\n@d,FALSE,0,Active\n@e,,maybe,\n",
+			"2 /a disabled=true; 3 /b disabled=true; 4 /c disabled=true; 5 /d; 6 invalid_field"},
+		{"tags", "url,tags\n@a,x|y z\n@b,\"x, y;z\"\n@c,\"[\"\"x,y\"\"]\"\n@d,[x]\n", "2 /a tags=x+y z; 3 /b tags=x+y+z; 4 /c tags=x,y; 5 /d tags=[x]"},
+		{"guards", "url,code,title\n@a,'-a,'=1\n@b,b,'tis\n", "2 /a code=-a title==1; 3 /b code=b title='tis"},
+		{"a later date tells the order", "url,date\n@a,03/04/2025\n@b,4/13/2025\n", "2 /a created=2025-03-04T00:00:00Z; 3 /b created=2025-04-13T00:00:00Z"},
+		{"dots put the day first", "url,date\n@a,03.04.2025\n", "2 /a created=2025-04-03T00:00:00Z"},
+		{"either order gives one date", "url,date\n@a,03/03/2025\n", "2 /a created=2025-03-03T00:00:00Z"},
+		{"damage among UTF-8", "url,title\n@a,Größe\n@b,Größ\xc3\n", "2 /a title=Größe; 3 invalid_body"},
+		{"an overlong line", "url,code\n@" + strings.Repeat("a", 2*maxRow) + ",a\r\n@b,b\n", "2 invalid_body; 3 /b code=b"},
+
+		{"a list", "# spring\n@a\n\nnot a url\n @b \n@c @d\n", "2 /a; 4 not a url; 5 /b; 6 invalid_body"},
+		{"one URL", "@a?x=1,2;3", "1 /a?x=1,2;3"},
+		{"one archived URL", "@2020/@a", "1 /2020/https://e.test/a"},
+		{"commas in a list", "@Washington,_D.C.\n@?ll=1.5,2.5\n", "1 /Washington,_D.C.; 2 /?ll=1.5,2.5"},
+		{"no header", "@a,autumn\n@b?x=1,winter\n@c,\n", "1 /a code=autumn; 2 /b?x=1 code=winter; 3 /c"},
+		{"no header, paths", "/a;@a\n/b;@b\n", "1 /a code=a; 2 /b code=b"},
+		{"no header, a title above", "Links\n@a,autumn\n", "1 Links; 2 /a code=autumn"},
+		{"no header, titles", "Spring sale\t@a\t1,204\n", "1 /a hits=1204 title=Spring sale"},
+		{"no header, YOURLS's table", "1,@a,First,2019-03-04 05:06:07,192.0.2.1,900\nhb,@b,Handbook,2020-01-02 03:04:05,::1,3\n",
+			"1 /a code=1 hits=900 title=First created=2019-03-04T05:06:07Z; 2 /b code=hb hits=3 title=Handbook created=2020-01-02T03:04:05Z"},
+	} {
+		t.Run(c.name, func(t *testing.T) { assert.Equal(t, c.want, summary(t, expand(c.file))) })
+	}
+}
+
+func TestAColumnThatBeginsAfterTheSampleIsNotDropped(t *testing.T) {
+	got := summary(t, expand(strings.Repeat("@a,\n", sampleLines)+"@b,code\n"))
+	assert.True(t, strings.HasSuffix(got, "500 /a; 501 invalid_body"), got)
+}
+
+func TestJSON(t *testing.T) {
+	for _, c := range []struct{ name, file, want string }{
+		{"no links", `{"total":0,"data":[]}`, ""},
+		{"items are numbered", "[\n{\"url\":\"@a\"},\n\n{\"id\":1},\"@c\",\n]", "1 /a; 2; 3 /c"},
+		{"lines are lines", "{\"url\":\"@a\"}\n\n{\"url\":\"@b\"}", "1 /a; 3 /b"},
+		{"broken lines", "{\"url\":\"@a\n{\"url\":\"@b\"}\n{\"url\":\nnonsense\n{\"url\":\"@e\"}\n{\"u", "1 invalid_body; 2 /b; 3 invalid_body; 4 invalid_body; 5 /e; 6 invalid_body"},
+		{"pages joined", `{"data":[{"target":"@a"}]}{"data":[{"target":"@b"}]}`, "1 /a; 2 /b"},
+		{"pages in a list", `[{"items":[{"url":"@a"}],"url":"@page"},{"items":[{"url":"@b"}]}]`, "1 /a; 2 /b"},
+		{"escapes", `{"url":"https:\/\/e.test\/a","title":"\u00fc\\\/\"\ud83d\ude00"}`, `1 /a title=ü\/"😀`},
+		{"Dub's API", `[{"key":"a","url":"@a","tags":[{"id":1,"name":"x"}],"user":{"name":"n"},"testVariants":[{"url":"@b"}],"password":"p"}]`, "1 /a code=a tags=x disabled=true"},
+		{"Bitly's API", `{"links":[{"link":"https://old.test/a","long_url":"@a","custom_bitlinks":["https://old.test/b"],"created_at":"2022-05-06T07:08:09+0000"}]}`,
+			"1 /a code=a created=2022-05-06T07:08:09Z; 1 /a code=b created=2022-05-06T07:08:09Z"},
+		{"braces are a template only for golink", "{\"Long\":\"@{{.Path}}\"}\n{\"longUrl\":\"@{{x}}\",\"Owner\":\"ann\"}", "1 invalid_url; 2 /{{x}} owner=ann"},
+		{"values of the wrong kind", `[{"url":"@a","hits":{}},{"url":"@b","url":"@c"},{"url":"@d","hits":-1},{"url":"@e","tags":[[]]}]`, "1 invalid_body; 2 invalid_body; 3 invalid_field; 4 invalid_body"},
+		{"overlong strings", `[{"url":"@a","title":"` + strings.Repeat(`\"`, maxRow) + `"},{"url":"@b","image":"` + strings.Repeat("x", maxRow) + `"}]`, "1 invalid_body; 2 /b"},
+	} {
+		t.Run(c.name, func(t *testing.T) { assert.Equal(t, c.want, summary(t, expand(c.file))) })
+	}
+}
+
+func TestFilesThatCannotBeRead(t *testing.T) {
+	for file, cause := range map[string]string{
+		" \n":                      "empty",
+		"PK\x03\x04\x14\x00\x06":   "save the sheet as CSV",
+		"\xD0\xCF\x11\xE0\xA1\xB1": "save the sheet as CSV",
+		"\x1F\x8B\x08\x00":         "gzip",
+		"-- MySQL dump 10.13\n":    "SQL",
+		"<!DOCTYPE html>\n@a":      "HTML",
+		"--x\r\nContent-Disposition: form-data; name=f\r\n\r\n@a": "--data-binary",
+		"@1@2":                                           "--data-binary",
+		"keyword,url,clicksa,@a,1b,@b,2":                 "--data-binary",
+		"name,city\nAnn,Oslo\n":                          "no URL column",
+		"e.test/a\ne.test/b\n":                           "https://",
+		`{"things":[{"url":"@a"}]}`:                      "no URL column",
+		"url,URL\n@a,@b\n":                               "two columns named",
+		"code,old,new\na,@a,@b\n":                        `"old" and "new"`,
+		"url,date\n@a,03/04/2025\n":                      `"03/04/2025" in line 2`,
+		"url,date\n@a,13/04/2025\n@b,04/13/2025\n":       "dateOrder",
+		"@a,@b\n":                                        "column 2",
+		"1,@a\n2,@b\n":                                   "column 1",
+		"@a,x,y\n":                                       "column 3",
+		"@a,news\n@b,news\n":                             "column 2",
+		"@a,2099-01-01\n":                                "column 2",
+		"@?q=1,autumn\n@?q=2,winter\n":                   "part of the URLs",
+		"@a autumn\n@b winter\n":                         "space",
+		"[{\"url\":\"@a\"},\n{\"url\":\"@b\"":            "line 2",
+		"{\"data\":[{\"url\":\"@a\"},{\"url\":\"@b":      "broken",
+		"// export\n[{\"url\":\"@a\"}]":                  "comments",
+		strings.Repeat("[", 1000):                        "deeply",
+		"url,title\n" + strings.Repeat("a\",\"b\n", 200): "quotes",
+		encode(t, charmap.Windows1251, "url,title\n@a,Весна\n"):   "CSV UTF-8",
+		encode(t, japanese.ShiftJIS, "url,title\n@a,メニュー\n@b,\n"): "CSV UTF-8",
+	} {
+		_, err := read(expand(file))
+		assert.ErrorContains(t, err, cause, "%.60q", file)
+	}
+}
+
+// The reader's buffer ends somewhere in a long file. Wherever in a row that is,
+// the row is the same.
+func TestRowsAcrossTheBufferEnd(t *testing.T) {
+	for _, c := range []struct {
+		header, row string
+		lines       int
+	}{
+		{"url,title\r\n", "@a,\"x\"\"\r\ny\"\r\n", 2},
+		{"\r\n", `{"url":"@a","title":"x\"\r\ny","n":123}` + "\r\n", 1},
+	} {
+		file := expand(c.header + strings.Repeat(c.row, 10))
+		scan, err := detect([]byte(file), true, now)
+		require.NoError(t, err)
+		for size := 40; size < 160; size++ {
+			rows := 0
+			require.NoError(t, scan(bufio.NewReaderSize(strings.NewReader(file), size), func(r *row) error {
+				require.Equal(t, "x\"\r\ny", r.cells[fieldTitle].text, size)
+				require.Equal(t, 2+rows*c.lines, r.line, size)
+				rows++
+				return r.err
+			}))
+			require.Equal(t, 10, rows, size)
+		}
+	}
+}
+
+func TestReadingFreesTheBuffer(t *testing.T) {
+	var data Buffer
+	_, _ = data.Write([]byte(strings.Repeat("https://e.test/a\n", 1000)))
+	f, err := Open(&data, Options{})
+	require.NoError(t, err)
+	assert.Len(t, slices.Collect(f.Records()), 1000)
+	assert.Empty(t, slices.Concat(data.pieces...))
+}
