@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"iter"
+	"sync"
 
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/transfer/linkfile"
@@ -32,16 +33,44 @@ type job struct {
 // run imports the records. It returns an error only if nothing can be reported:
 // the caller has left, or the job was halted before it had done anything.
 func (j *job) run(ctx context.Context, records iter.Seq[linkfile.Record]) error {
-	batch := make([]linkfile.Record, 0, batchSize)
-	for record := range records {
-		if batch = append(batch, record); len(batch) == batchSize {
-			if err := j.settle(ctx, batch); err != nil {
-				return err
+	// The next batch is read while this one is stored, or waits for the disk.
+	batches, stop := make(chan []linkfile.Record), make(chan struct{})
+	var reader sync.WaitGroup
+	defer reader.Wait()
+	defer close(stop)
+	reader.Go(func() {
+		defer close(batches)
+		for batch := range inBatches(records) {
+			select {
+			case batches <- batch:
+			case <-stop:
+				return
 			}
-			batch = batch[:0]
+		}
+	})
+	for batch := range batches {
+		if err := j.settle(ctx, batch); err != nil {
+			return err
 		}
 	}
-	return j.settle(ctx, batch)
+	return nil
+}
+
+// inBatches fills two slices in turn: a batch is valid until the one after it
+// has been taken.
+func inBatches(records iter.Seq[linkfile.Record]) iter.Seq[[]linkfile.Record] {
+	return func(yield func([]linkfile.Record) bool) {
+		var batch, other []linkfile.Record
+		for record := range records {
+			if batch = append(batch, record); len(batch) == batchSize {
+				if !yield(batch) {
+					return
+				}
+				batch, other = other[:0], batch
+			}
+		}
+		yield(batch)
+	}
 }
 
 // settle gives each record of a batch its outcome, and reports them in order.

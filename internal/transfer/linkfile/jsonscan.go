@@ -145,6 +145,13 @@ func (j *jsonReader) value() (cell, error) {
 // quoted reads the string that comes next.
 func (j *jsonReader) quoted() (cell, error) {
 	data, _ := j.text.Peek(j.text.Buffered())
+	if n := bytes.IndexByte(data[1:], '"'); n >= 0 { // most strings are at hand, and hold no escape
+		if inside := data[1 : 1+n]; bytes.IndexByte(inside, '\\') < 0 && bytes.IndexByte(inside, '\n') < 0 && bytes.IndexByte(inside, '\r') < 0 {
+			c := cell{text: string(inside), exact: true}
+			_, _ = j.text.Discard(n + 2)
+			return c, nil
+		}
+	}
 	escaped := false
 	for at, skipped := 1, false; ; at++ {
 		if at >= len(data) {

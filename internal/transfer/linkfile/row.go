@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -34,6 +35,9 @@ func isURL(s string) bool {
 
 // trim drops white space, and what is invisible and comes along with pasted text.
 func trim(s string) string {
+	if n := len(s); n == 0 || ' ' < min(s[0], s[n-1]) && max(s[0], s[n-1]) < utf8.RuneSelf {
+		return s // as nearly every cell is
+	}
 	return strings.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || r == '\u200B' })
 }
 
@@ -52,19 +56,32 @@ func (r *row) fail(reason shortener.Reason, format string, args ...any) {
 	}
 }
 
-// decode turns the cells into UTF-8, and reports whether all could be.
-func (r *row) decode() bool {
-	all, ok := true, true
+// decode turns the cells into UTF-8. It reports whether all could be, and
+// whether one was UTF-8 already, and more than ASCII.
+func (r *row) decode() (ok, wasUTF8 bool) {
+	ok = true
+	decode := func(text *string) {
+		if *text == "" || isASCII(*text) {
+			return
+		}
+		decoded, valid := toUTF8(*text)
+		ok, wasUTF8, *text = ok && valid, wasUTF8 || valid && decoded == *text, decoded
+	}
 	for f := range r.cells {
-		c := &r.cells[f]
-		c.text, ok = toUTF8(c.text)
-		all = all && ok
-		for i := range c.list {
-			c.list[i], ok = toUTF8(c.list[i])
-			all = all && ok
+		decode(&r.cells[f].text)
+		for i := range r.cells[f].list {
+			decode(&r.cells[f].list[i])
 		}
 	}
-	return all
+	return ok, wasUTF8
+}
+
+func isASCII(s string) bool {
+	var bits byte
+	for i := range len(s) {
+		bits |= s[i]
+	}
+	return bits < utf8.RuneSelf
 }
 
 // value returns a cell that holds a number, date or keyword: in lower case, in
@@ -124,8 +141,12 @@ func (r *row) disabled() bool {
 // items returns the parts of a list: a JSON array, or text divided by bars or,
 // failing those, by commas and semicolons.
 func (r *row) items(f field) []string {
-	items, text := r.cells[f].list, strings.TrimSpace(r.cells[f].text)
-	if text == "" || text[0] == '[' && json.Unmarshal([]byte(text), &items) == nil {
+	text := strings.TrimSpace(r.cells[f].text)
+	if text == "" {
+		return r.cells[f].list
+	}
+	var items []string
+	if text[0] == '[' && json.Unmarshal([]byte(text), &items) == nil {
 		return items
 	}
 	dividers := ",;"
@@ -148,7 +169,7 @@ type dialect struct {
 
 // records yields the links of a row, and reports whether to go on.
 func (d dialect) records(r *row, yield func(Record) bool) bool {
-	if !r.decode() {
+	if ok, _ := r.decode(); !ok {
 		r.fail(malformed, "This row has bytes that are not text in UTF-8. Type its accented letters afresh.")
 	}
 	link, codes := d.link(r), d.codes(r)

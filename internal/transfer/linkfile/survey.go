@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 // A survey gathers from every row what no single row can tell.
@@ -36,7 +35,9 @@ func (s *survey) add(r *row) error {
 	}
 	s.noteEncoding(r)
 	for _, f := range []field{fieldCreated, fieldNotBefore, fieldExpires} {
-		s.noteDate(r.value(f), r.line)
+		if mayDependOnOrder(r.cells[f].text) {
+			s.noteDate(r.value(f), r.line)
+		}
 	}
 	if path, ok := cutHost(trim(cmp.Or(r.cells[fieldShortURL].text, r.cells[fieldCode].text))); ok && s.folders < 2 {
 		if folder := path[:strings.LastIndexByte(path, '/')+1]; s.folders == 0 || folder != s.folder {
@@ -48,23 +49,15 @@ func (s *survey) add(r *row) error {
 }
 
 func (s *survey) noteEncoding(r *row) {
-	wide := false
-	for f := range r.cells {
-		text := r.cells[f].text
-		wide = wide || text != "" && utf8.RuneCountInString(text) < len(text) && utf8.ValidString(text)
-	}
-	if !r.decode() {
+	if ok, wasUTF8 := r.decode(); !ok {
 		s.undecodable = cmp.Or(s.undecodable, sighting{line: r.line})
 		s.damagedRows++
-	} else if wide {
+	} else if wasUTF8 {
 		s.utf8Rows++
 	}
 }
 
 func (s *survey) noteDate(text string, line int) {
-	if !mayDependOnOrder(text) {
-		return
-	}
 	dayFirst, asDayFirst := parseDate(text, time.UTC, DayFirst)
 	monthFirst, asMonthFirst := parseDate(text, time.UTC, MonthFirst)
 	here := sighting{line, text}
