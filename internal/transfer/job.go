@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"iter"
+	"runtime/debug"
 	"sync"
 
 	"example.com/urlshort/internal/server"
@@ -36,10 +38,17 @@ func (j *job) run(ctx context.Context, records iter.Seq[linkfile.Record]) error 
 	// The next batch is read while this one is stored, or waits for the disk.
 	batches, stop := make(chan []linkfile.Record), make(chan struct{})
 	var reader sync.WaitGroup
+	var broken error
 	defer reader.Wait()
 	defer close(stop)
 	reader.Go(func() {
 		defer close(batches)
+		// The server survives a panic in a handler. One here would end it, and its links.
+		defer func() {
+			if value := recover(); value != nil {
+				broken = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+			}
+		}()
 		for batch := range inBatches(records) {
 			select {
 			case batches <- batch:
@@ -53,7 +62,7 @@ func (j *job) run(ctx context.Context, records iter.Seq[linkfile.Record]) error 
 			return err
 		}
 	}
-	return nil
+	return broken
 }
 
 // inBatches fills two slices in turn: a batch is valid until the one after it

@@ -24,6 +24,7 @@ import (
 
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/transfer/linkfile"
 	"example.com/urlshort/keygen"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
@@ -150,6 +151,10 @@ func TestMemoryRunsOutMidway(t *testing.T) {
 
 	f.admit = noRoom
 	assert.Equal(t, http.StatusInsufficientStorage, f.post(t, "", "https://e.test/a").Status)
+}
+
+func TestAPanicInTheReaderIsAnError(t *testing.T) {
+	assert.ErrorContains(t, new(job).run(t.Context(), func(func(linkfile.Record) bool) { panic("a bug") }), "a bug")
 }
 
 func TestFurtherImportsWaitTheirTurn(t *testing.T) {
