@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"example.com/urlshort/validate"
 )
 
@@ -129,7 +131,7 @@ func guessField(values []string, now time.Time) (field, bool) {
 		return fieldHits, true
 	case most(values, isDate):
 		return fieldCreated, all(values, func(v string) bool { // a later one may be an expiry
-			t, _ := parseDate(v, time.UTC, DayFirst)
+			t, _ := parseDate(norm.NFKC.String(v), time.UTC, DayFirst)
 			return t.Before(now.Add(24 * time.Hour))
 		})
 	case share(values, isCode) >= 0.9: // a few may be bad
@@ -143,9 +145,10 @@ func guessField(values []string, now time.Time) (field, bool) {
 func isWord(s string) bool  { _, err := validate.Alias(s); return err == nil }
 func isCode(s string) bool  { return isWord(strings.Trim(s, "/")) }
 func isIP(s string) bool    { _, err := netip.ParseAddr(s); return err == nil }
-func isCount(s string) bool { _, ok := parseCount(s); return ok }
+func isCount(s string) bool { _, ok := parseCount(norm.NFKC.String(s)); return ok }
 
 func isDate(s string) bool {
+	s = norm.NFKC.String(s)
 	_, asDayFirst := parseDate(s, time.UTC, DayFirst)
 	_, asMonthFirst := parseDate(s, time.UTC, MonthFirst)
 	return !isCount(s) && (asDayFirst || asMonthFirst)

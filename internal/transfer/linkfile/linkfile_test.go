@@ -178,7 +178,7 @@ func TestTables(t *testing.T) {
 		{"no header", "@a,autumn\n@b?x=1,winter\n@c,\n", "1 /a code=autumn; 2 /b?x=1 code=winter; 3 /c"},
 		{"no header, paths", "/a;@a\n/b;@b\n", "1 /a code=a; 2 /b code=b"},
 		{"no header, a title above", "Links\n@a,autumn\n", "1 Links; 2 /a code=autumn"},
-		{"no header, titles", "Spring sale\t@a\t1,204\n", "1 /a hits=1204 title=Spring sale"},
+		{"no header, titles", "Spring sale\t@a\t1\u202F204\n", "1 /a hits=1204 title=Spring sale"},
 		{"no header, YOURLS's table", "1,@a,First,2019-03-04 05:06:07,192.0.2.1,900\nhb,@b,Handbook,2020-01-02 03:04:05,::1,3\n",
 			"1 /a code=1 hits=900 title=First created=2019-03-04T05:06:07Z; 2 /b code=hb hits=3 title=Handbook created=2020-01-02T03:04:05Z"},
 	} {
