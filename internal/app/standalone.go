@@ -23,10 +23,8 @@ type Standalone struct {
 func (b *Standalone) Open(_ context.Context, a *App) (shortener.Store, *keygen.Generator, error) {
 	var links store.Options
 	var keys keygen.Options
-	if b.Dir != "" {
-		if err := b.openData(a, &links, &keys); err != nil {
-			return nil, nil, err
-		}
+	if err := b.openData(a, &links, &keys); err != nil {
+		return nil, nil, err
 	}
 	b.links = store.New(links)
 	a.Metrics.NewGauge("urlshort_links", func() float64 { return float64(b.links.Len()) })
@@ -40,10 +38,8 @@ func (b *Standalone) Attach(_ context.Context, a *App) error {
 	if err := b.makeAnalytics(a); err != nil {
 		return err
 	}
-	if b.Dir != "" {
-		if err := b.loadData(a); err != nil {
-			return err
-		}
+	if err := b.loadData(a); err != nil {
+		return err
 	}
 	b.startManaged(a)
 	b.startAnalytics(a)

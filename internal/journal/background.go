@@ -1,0 +1,140 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// hitsEvery leaves the other half of the promised second for the writing.
+	hitsEvery = 500 * time.Millisecond
+	// analyticsEvery is long, because each save repeats a link's whole history.
+	analyticsEvery = 30 * time.Second
+	// recoverEvery paces the tries at a new journal after a failure.
+	recoverEvery = 5 * time.Second
+	// compactEvery catches what shrinks the state without a write: idempotency
+	// records and fine-grained analytics that age out.
+	compactEvery = 24 * time.Hour
+	// Each try at a compaction may fill the disk for a moment, so after a failure
+	// the pause doubles, from firstPause to longestPause.
+	firstPause, longestPause = 10 * time.Second, 10 * time.Minute
+)
+
+// Run saves hits and analytics, compacts, and recovers from failures, until ctx is done.
+func (j *Journal) Run(ctx context.Context) {
+	if j.dir == nil {
+		return
+	}
+	var wg sync.WaitGroup
+	wg.Go(func() { j.keepHits(ctx) }) // on its own, so that no snapshot makes hits late
+	j.keepHouse(ctx)
+	wg.Wait()
+}
+
+// keepHits drops its errors: the appender has logged them, and keeps them.
+func (j *Journal) keepHits(ctx context.Context) {
+	tick := time.NewTicker(hitsEvery)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+		if j.out.err() == nil {
+			_ = j.saveHits()
+			_ = j.out.seal()
+			j.prompt()
+		}
+	}
+}
+
+// keepHouse does, one at a time, all the work that makes or removes files.
+func (j *Journal) keepHouse(ctx context.Context) {
+	tick := time.NewTicker(recoverEvery)
+	defer tick.Stop()
+	saved, compacted := time.Now(), time.Now()
+	var notBefore time.Time
+	pause := firstPause
+	for {
+		old := time.Since(compacted) >= compactEvery && j.Status().Bytes > allowance
+		if (old || j.behind.Load() || j.compactionDue()) && j.out.err() == nil && !time.Now().Before(notBefore) {
+			if err := j.compact(ctx); err == nil {
+				compacted, pause = time.Now(), firstPause
+			} else if ctx.Err() == nil {
+				j.log.Error("cannot compact the data directory, which will grow until that is possible", "error", err, "retry", pause)
+				j.compactionFailures.Add(1)
+				notBefore, pause = time.Now().Add(pause), min(2*pause, longestPause)
+			}
+		}
+
+		select {
+		case <-ctx.Done():
+			return
+		case <-j.wake:
+		case <-tick.C:
+			if j.recover() == nil && time.Since(saved) >= analyticsEvery-recoverEvery/2 {
+				saved = time.Now()
+				mayCompact := !saved.Before(notBefore)
+				_ = j.saveAnalytics(mayCompact) // an error leaves j.behind set
+			}
+		}
+	}
+}
+
+// recover begins a new journal if the last one has failed.
+func (j *Journal) recover() error {
+	if j.out.err() == nil {
+		return nil
+	}
+	_, _, err := j.out.rotate()
+	return err
+}
+
+var errCompactFirst = errors.New("journal: a snapshot is due, and will hold the rest")
+
+// saveAnalytics appends the records that have changed, a frame at a time. Those
+// may be as large as a snapshot, so with mayCompact it stops once one is due.
+func (j *Journal) saveAnalytics(mayCompact bool) error {
+	var recs records
+	err := j.dumpAnalytics(false, func(blob []byte) error {
+		if recs = recs.analytics(blob); len(recs) < chunkSize {
+			return nil
+		}
+		if mayCompact && j.compactionDue() {
+			return errCompactFirst
+		}
+		full := recs
+		recs = recs[:0]
+		return j.append(full)
+	})
+	if err == nil {
+		err = j.append(recs)
+	}
+	if err != nil {
+		j.behind.Store(true) // what was emitted will not be emitted again
+	}
+	return err
+}
+
+// saveAll is the last save. With nothing to save, a failed disk is no error.
+func (j *Journal) saveAll() error {
+	_ = j.recover() // if it fails, so does whatever is written next
+	err := j.saveHits()
+	if err == nil {
+		err = j.saveAnalytics(false)
+	}
+	if err == nil && j.behind.Load() {
+		err = j.compact(context.Background())
+	}
+	if err == nil {
+		err = j.out.seal()
+	}
+	if err != nil {
+		return fmt.Errorf("the latest hits and analytics may not be saved: %w", err)
+	}
+	return nil
+}
