@@ -1,6 +1,7 @@
 package clicks
 
 import (
+	"sort"
 	"time"
 
 	"example.com/urlshort/internal/server"
@@ -10,7 +11,7 @@ import (
 // A calendar cuts time into the minutes, hours or days of a zone. Times are Unix times.
 //
 // While the zone's offset holds, that is plain arithmetic. Across a change it
-// walks a minute at a time until the clock shows another bucket. So a day may
+// searches for the minute at which the clock shows another bucket. So a day may
 // have 23 or 25 hours, or begin at 01:00, and a repeated hour is two buckets.
 type calendar struct {
 	zone  *time.Location
@@ -56,11 +57,14 @@ func (c calendar) start(t int64) int64 {
 	if start := t - c.elapsed(t); c.offset(start-1) == c.offset(t) {
 		return start
 	}
-	start := t - c.elapsed(t)%60
-	for c.sameBucket(start-60, t) {
-		start -= 60
-	}
-	return start
+	return c.lastMinute(t, -60)
+}
+
+// lastMinute returns the start of the farthest minute, in steps from t, that is in t's bucket.
+func (c calendar) lastMinute(t, step int64) int64 {
+	minute := t - c.elapsed(t)%60
+	most := int(2 * c.width / 60) // a zone that crosses the date line has a day twice
+	return minute + step*int64(sort.Search(most, func(n int) bool { return !c.sameBucket(minute+step*int64(n+1), t) }))
 }
 
 // end returns when the bucket after the one that holds t begins.
@@ -68,11 +72,7 @@ func (c calendar) end(t int64) int64 {
 	if end := t - c.elapsed(t) + c.width; c.offset(end) == c.offset(t) {
 		return end
 	}
-	end := t - c.elapsed(t)%60 + 60
-	for c.sameBucket(end, t) {
-		end += 60
-	}
-	return end
+	return c.lastMinute(t, 60) + 60
 }
 
 // edgesOf returns the start of each bucket that q overlaps, and then the end of the last.

@@ -57,9 +57,18 @@ func (r *Rollup) reportSeries(report *server.Report, edges []int64, now int32) {
 }
 
 func (r *Rollup) reportTables(report *server.Report, from, to int64) {
-	var sums [facetCount]map[string]uint64
-	for f := range sums {
-		sums[f] = map[string]uint64{}
+	// A year has tens of thousands of rows, so they are summed by number, and named after.
+	var byID [facetCount][maxID + 1]uint64
+	byHost := map[string]int{}
+	var tables [facetCount][]server.Share
+	addHost := func(host []byte, clicks uint64) {
+		i, ok := byHost[string(host)]
+		if !ok {
+			i = len(tables[referrers])
+			tables[referrers] = append(tables[referrers], server.Share{Name: string(host)})
+			byHost[tables[referrers][i].Name] = i
+		}
+		tables[referrers][i].Clicks += clicks
 	}
 	for p := range r.pages() {
 		if start := int64(p.day) * secondsADay; start+secondsADay <= from || start >= to {
@@ -67,26 +76,41 @@ func (r *Rollup) reportTables(report *server.Report, from, to int64) {
 		}
 		report.Partial = report.Partial || p.trimmed
 		for row := range p.rows() {
-			sums[row.label.facet()][row.name()] += row.clicks
+			if row.label.isHost() {
+				addHost(row.host, row.clicks)
+			} else {
+				byID[row.label.facet()][row.label.id()] += row.clicks
+			}
 		}
 	}
-	report.Countries, report.Referrers = shares(sums[countries]), shares(sums[referrers])
-	report.Devices, report.Browsers, report.Systems = shares(sums[devices]), shares(sums[browsers]), shares(sums[systems])
+	for f := range facetCount {
+		for id, clicks := range &byID[f] {
+			switch l := f.label(uint32(id)); {
+			case clicks == 0:
+			case f == referrers: // a host may be called "direct" too
+				addHost([]byte(l.name()), clicks)
+			default:
+				tables[f] = append(tables[f], server.Share{Name: l.name(), Clicks: clicks})
+			}
+		}
+	}
+	report.Countries, report.Referrers = leaders(tables[countries]), leaders(tables[referrers])
+	report.Devices, report.Browsers, report.Systems = leaders(tables[devices]), leaders(tables[browsers]), leaders(tables[systems])
 }
 
-// shares makes a table of the leading names and "other", largest first.
-func shares(sums map[string]uint64) []server.Share {
+// leaders makes a table of the leading names and "other", largest first.
+func leaders(all []server.Share) []server.Share {
 	largestFirst := func(a, b server.Share) int {
 		if a.Clicks != b.Clicks {
 			return cmp.Compare(b.Clicks, a.Clicks)
 		}
 		return cmp.Compare(a.Name, b.Name)
 	}
-	table := make([]server.Share, 0, min(len(sums), maxNames)+1)
+	table := make([]server.Share, 0, min(len(all), maxNames)+1)
 	other := server.Share{Name: nameOther}
-	for name, clicks := range sums {
-		if other.Clicks += clicks; name != nameOther {
-			table = keepBest(table, server.Share{Name: name, Clicks: clicks}, maxNames, largestFirst)
+	for _, share := range all {
+		if other.Clicks += share.Clicks; share.Name != nameOther {
+			table = keepBest(table, share, maxNames, largestFirst)
 		}
 	}
 	for _, share := range table {

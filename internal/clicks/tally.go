@@ -66,9 +66,10 @@ type row struct {
 	host []byte
 }
 
-func (r row) name() string {
-	id := r.label.id()
-	switch f := r.label.facet(); {
+// name is for a label that is no host's.
+func (l label) name() string {
+	id := l.id()
+	switch f := l.facet(); {
 	case id == idOther:
 		return nameOther
 	case f == countries:
@@ -79,10 +80,8 @@ func (r row) name() string {
 		return agent.Browser(id - 1).String()
 	case f == systems:
 		return agent.System(id - 1).String()
-	case id == idDirect:
-		return nameDirect
 	}
-	return string(r.host)
+	return nameDirect
 }
 
 // A tally is the five tables of one UTC day, in a form that is quick to add to.
