@@ -209,6 +209,8 @@ func (s *Suite) TestPagesUnderABasePath() {
 		}
 	}
 	s.Equal("/g%20o/?new=y", browser.submit("/", "longUrl", "example.com", "customAlias", "y").Header.Get("Location"))
+	s.Contains(srv.browser().Get("/g%20o").Body, `href="/g%20o/"`)
+	s.NotContains(srv.browser().Get("/g%20o/none").Body, `href="/g%20o/"`, "a stranger has no use for the sign-in form")
 	s.Equal("User-agent: *\nDisallow: /g%20o/-/\nDisallow: /g%20o/api/\nDisallow: /g%20o/stats/\n", srv.Get("/robots.txt").Body)
 }
 

@@ -45,7 +45,9 @@ func (s *Site) ErrorPage(w http.ResponseWriter, r *server.Request, p server.Prob
 func (s *Site) describe(r *server.Request, p server.Problem) problemPage {
 	page := problemPage{Problem: p, Heading: "That did not work"}
 	page.Detail = sentence(p.Detail)
-	page.HasHome = !s.opts.RedirectOnly && (r.Caller.Known || s.opts.Guard.Local() || s.opts.Guard.Public())
+	// Without its final slash the base path is a code, but whoever typed it wants the front page.
+	atBase := s.base != "" && r.URL.EscapedPath() == s.base
+	page.HasHome = !s.opts.RedirectOnly && (atBase || r.Caller.Known || s.opts.Guard.Local() || s.opts.Guard.Public())
 	switch p.Reason {
 	case shortener.NotFound:
 		page.Heading = "Nothing here"
