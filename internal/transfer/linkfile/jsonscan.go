@@ -163,13 +163,13 @@ func (j *jsonReader) quoted() (cell, error) {
 				return cell{}, &syntaxError{j.line, "it ends too soon"}
 			}
 		}
-		switch b := data[at]; {
-		case b == '\n' || b == '\r':
+		switch data[at] {
+		case '\n', '\r':
 			return cell{}, &syntaxError{j.line, "a string has no closing quote"}
-		case b == '\\':
+		case '\\':
 			escaped = true
 			at++
-		case b == '"':
+		case '"':
 			c, ok := cell{fault: "is longer than 1 MiB"}, true
 			if !skipped {
 				c = cell{text: string(data[1:at]), exact: true}
