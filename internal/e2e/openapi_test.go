@@ -141,6 +141,8 @@ func TestAnswersAgreeWithOpenAPI(t *testing.T) {
 	c.reports(keys)
 	c.moving(keys)
 	c.yourls(keys)
+	c.expect(200, keys.Admin, "GET /api/v1/backup", "")
+	c.expect(403, keys.Alice, "GET /api/v1/backup", "")
 	c.expect(200, "", "GET /healthz", "")
 	c.expect(200, "", "GET /api/v1/openapi.json", "")
 	c.refusals(keys)
