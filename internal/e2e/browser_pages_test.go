@@ -43,11 +43,10 @@ func TestBrowserShortensCountsEditsImportsAndDeletes(t *testing.T) {
 	// By keyboard alone: type, Enter to shorten, Enter to copy.
 	b.open(200, p.URL)
 	b.see("#recent", "No links yet")
-	run(b, chromedp.WaitVisible(chromedp.CSS("#longUrl:focus")))
-	b.load(200, chromedp.KeyEvent(target+kb.Enter))
+	b.load(200, keysAt("#longUrl", target+kb.Enter))
 	short := evaluate[string](b, `document.querySelector("#made .short").href`)
 	code := short[strings.LastIndex(short, "/")+1:]
-	run(b, chromedp.KeyEvent(kb.Enter))
+	run(b, keysAt("#made .copy", kb.Enter))
 	b.see("#made .copy", "Copied")
 	assert.Equal(t, short, b.clipboard("#longUrl"))
 
@@ -110,7 +109,7 @@ func TestBrowserOverPlainHTTPUnderABasePath(t *testing.T) {
 
 	b.open(200, base+"/")
 	require.False(t, evaluate[bool](b, "isSecureContext"))
-	b.load(201, chromedp.KeyEvent("example.com/stranger"+kb.Enter))
+	b.load(201, keysAt("#longUrl", "example.com/stranger"+kb.Enter))
 	b.click("#made .copy")
 	b.see("#made .copy", "Copied")
 	short := b.clipboard("#longUrl")
@@ -119,7 +118,7 @@ func TestBrowserOverPlainHTTPUnderABasePath(t *testing.T) {
 	assert.Empty(t, evaluate[string](b, "document.cookie"), "a stranger gets none")
 
 	b.follow(`a[href$="/signin"]`)
-	b.load(200, chromedp.KeyEvent(key+kb.Enter))
+	b.load(200, keysAt("#key", key+kb.Enter))
 	b.see(".who", "alice")
 	assert.NotContains(t, evaluate[string](b, "document.cookie"), "session")
 
@@ -127,10 +126,10 @@ func TestBrowserOverPlainHTTPUnderABasePath(t *testing.T) {
 	b.click("#shorten summary")
 	b.fill("#customAlias", markup)
 	run(b, chromedp.SetValue(chromedp.CSS("#expiresAt"), "2999-01-01T09:00"))
-	b.load(400, chromedp.KeyEvent(kb.Enter))
+	b.load(400, keysAt("#customAlias", kb.Enter))
 	assert.Equal(t, markup, b.value("#customAlias:focus[aria-invalid]"))
 	b.fill("#customAlias", "tea")
-	b.load(200, chromedp.KeyEvent(kb.Enter))
+	b.load(200, keysAt("#customAlias", kb.Enter))
 	link := viewIn(t, send(t, http.MethodGet, p.URL+"/stats/tea", ""))
 	assert.Equal(t, "2999-01-01 00:00:00 +0000 UTC", link.ExpiresAt.String(), "nine in Tokyo")
 

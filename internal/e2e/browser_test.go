@@ -127,6 +127,12 @@ func (b *browser) click(selector string) {
 	run(b, chromedp.Click(chromedp.CSS(selector)))
 }
 
+// keysAt types without a click, once the page has put the focus on selector:
+// autofocus may come a frame after the page has loaded.
+func keysAt(selector, keys string) chromedp.Action[chromedp.Void] {
+	return chromedp.Steps(chromedp.WaitVisible(chromedp.CSS(selector+":focus")), chromedp.KeyEvent(keys))
+}
+
 // fill types over what a field holds.
 func (b *browser) fill(selector, text string) {
 	b.t.Helper()

@@ -23,7 +23,9 @@ func decodeQR(t *testing.T, file []byte) string {
 	require.NoError(t, err)
 	bitmap, err := gozxing.NewBinaryBitmapFromImage(img)
 	require.NoError(t, err)
-	result, err := qrcode.NewQRCodeReader().Decode(bitmap, nil)
+	// Its search for a code in a photograph now and then takes data for a corner mark.
+	upright := map[gozxing.DecodeHintType]any{gozxing.DecodeHintType_PURE_BARCODE: true}
+	result, err := qrcode.NewQRCodeReader().Decode(bitmap, upright)
 	require.NoError(t, err)
 	return result.GetText()
 }
