@@ -49,10 +49,21 @@ func (a archive) pages() iter.Seq[page] {
 	}
 }
 
+// rows is for a page that was packed here, or has passed checkRows. It reads
+// the short rows without checking them again, since a report may read 80,000.
 func (p page) rows() iter.Seq[row] {
 	return func(yield func(row) bool) {
-		for d := (decoder{rest: p.packed}); d.more(); {
-			if !yield(d.row()) {
+		for rest := p.packed; len(rest) > 0; {
+			var r row
+			if head, n := binary.Uvarint(rest); facet(head%8) != referrers {
+				clicks, m := binary.Uvarint(rest[n:])
+				r.label, r.clicks, rest = facet(head%8).label(uint32(head/8)), clicks, rest[n+m:]
+			} else {
+				d := decoder{rest: rest}
+				r = d.row()
+				rest = d.rest
+			}
+			if !yield(r) {
 				return
 			}
 		}

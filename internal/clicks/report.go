@@ -59,8 +59,9 @@ func (r *Rollup) reportSeries(report *server.Report, edges []int64, now int32) {
 func (r *Rollup) reportTables(report *server.Report, from, to int64) {
 	// A year has tens of thousands of rows, so they are summed by number, and named after.
 	var byID [facetCount][maxID + 1]uint64
-	byHost := map[string]int{}
-	var tables [facetCount][]server.Share
+	hosts := len(r.archive) / 32 // about as many as it has if all differ, which is the slow case
+	byHost := make(map[string]int, hosts)
+	tables := [facetCount][]server.Share{referrers: make([]server.Share, 0, hosts)}
 	addHost := func(host []byte, clicks uint64) {
 		i, ok := byHost[string(host)]
 		if !ok {
