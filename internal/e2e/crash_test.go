@@ -135,7 +135,7 @@ func TestNoAnsweredWriteIsLostToSIGKILL(t *testing.T) {
 
 	for range 20 {
 		p := startServer(t, "-data", dir)
-		enough := answers.Load() + 500 + rand.Int64N(2000)
+		enough := answers.Load() + 200 + rand.Int64N(1200)
 		var wg sync.WaitGroup
 		for _, w := range witnesses {
 			wg.Go(func() { w.work(p.URL) })

@@ -111,7 +111,7 @@ func runRepair(dir string, _ []string, stdout io.Writer) error {
 		return nil
 	}
 
-	fmt.Fprintf(stdout, "Saved %d records.\n", report.Saved)
+	fmt.Fprintf(stdout, "Records saved: %d.\n", report.Saved)
 	for _, name := range report.Missing {
 		fmt.Fprintf(stdout, "Lost: %s is missing.\n", name)
 	}

@@ -146,11 +146,12 @@ func everyCall(t *testing.T, test func(t *testing.T, nth int, rng *rand.Rand)) {
 func TestPowerCutAtEveryCall(t *testing.T) {
 	everyCall(t, func(t *testing.T, nth int, rng *rand.Rand) {
 		dir := faulty.New(nil)
-		var cuts []*faulty.Dir
-		cut := sync.OnceFunc(func() {
-			for range 3 {
-				cuts = append(cuts, dir.PowerCut(rng))
+		cut := sync.OnceValue(func() []*faulty.Dir {
+			cuts := make([]*faulty.Dir, 20)
+			for i := range cuts {
+				cuts[i] = dir.PowerCut(rng)
 			}
+			return cuts
 		})
 		dir.Fail(func(c faulty.Call) bool {
 			if c.N >= nth {
@@ -159,10 +160,10 @@ func TestPowerCutAtEveryCall(t *testing.T) {
 			return c.N >= nth
 		})
 		_, owed := workload(dir)
-		cut()
-		for _, after := range cuts {
-			owed.check(t, start(t, after))
+		for _, after := range cut() {
+			require.NoError(t, verify(after))
 		}
+		owed.check(t, start(t, cut()[0]))
 	})
 }
 
@@ -196,7 +197,13 @@ func TestKillAtEveryCallAndThenAPowerCut(t *testing.T) {
 		dir.Kill()
 
 		n := start(t, dir)
-		require.Equal(t, n.view(), start(t, dir.PowerCut(rng)).view())
+		shown, err := surveyDir(dir)
+		require.NoError(t, err)
+		for range 5 {
+			kept, err := surveyDir(dir.PowerCut(rng))
+			require.NoError(t, err)
+			require.Equal(t, shown, kept)
+		}
 		require.NoError(t, n.add(link("later")))
 		require.Equal(t, n.view(), start(t, dir.PowerCut(rng)).view())
 		assert.LessOrEqual(t, len(dir.Files()), 4, "old files were left behind")

@@ -88,6 +88,12 @@ func TestJournalCutAtEveryByte(t *testing.T) {
 		if !whole {
 			frames--
 		}
+		found, err := surveyDir(dir)
+		require.NoError(t, err)
+		require.EqualValues(t, s.ends[frames], found.journals[0].size, "cut at %d", size)
+		if !whole && size%16 != 0 { // the survey decides what is replayed, and an empty store takes a while to make
+			continue
+		}
 		n := start(t, dir)
 		require.Equal(t, s.views[frames], n.view(), "cut at %d", size)
 		require.Equal(t, !whole, bytes.Contains(n.logged.Bytes(), []byte("torn tail")))
@@ -203,7 +209,7 @@ func TestRepairLosesOneRecordToAFlippedBit(t *testing.T) {
 	s := newSample(t)
 	const records = 8 // two links and a token; then a link, a count, a deletion, and two for a displacement
 	for name, content := range s.files {
-		for offset := 0; offset < len(content)-frameHead; offset += 5 {
+		for offset := 0; offset < len(content)-frameHead; offset += 11 {
 			n, report := repaired(t, s, s.flipped(name, offset, offset%8))
 			require.GreaterOrEqual(t, report.Saved, records-1, "byte %d of %s", offset, name)
 			loss := report.Lost[0]

@@ -12,7 +12,7 @@ import (
 // stripeCount keeps redirects to different links from meeting at one mutex.
 const stripeCount = 64
 
-var stripeSeed = maphash.MakeSeed()
+var codeSeed = maphash.MakeSeed()
 
 // A clickedSet holds the codes whose hits are yet to be saved. A stripe's mutex
 // is held for one map operation, and never across a call to the disk.
@@ -30,7 +30,7 @@ type codes struct {
 }
 
 func (s *clickedSet) add(code string) {
-	stripe := &s[maphash.String(stripeSeed, code)%stripeCount]
+	stripe := &s[maphash.String(codeSeed, code)%stripeCount]
 	stripe.mu.Lock()
 	defer stripe.mu.Unlock()
 	c := &stripe.codes

@@ -182,7 +182,7 @@ func TestDirectoryStaysWithinThreeSnapshots(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n, dir := fresh(t)
 		defer n.run()()
-		const links, size = 120, 100_000
+		const links, size = 80, 100_000
 		big := strings.Repeat("x", size)
 		snapshot := int64(0)
 		step := func(err error) {

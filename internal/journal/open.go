@@ -1,12 +1,10 @@
 package journal
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 
 	"example.com/urlshort/internal/journal/disk"
 	"example.com/urlshort/keygen"
@@ -137,91 +135,5 @@ func (s survey) each(dir disk.Dir, use func(*reader) error) error {
 			return err
 		}
 	}
-	return nil
-}
-
-// Load fills an empty state from the directory, and keeps it from then on. Only
-// if all is sound does it change anything: it cuts off a torn tail, and removes
-// what a compaction left behind.
-func (j *Journal) Load(state State) error {
-	j.state = state
-	if j.dir == nil {
-		return nil
-	}
-	if err := j.found.each(j.dir, j.replay); err != nil {
-		return err
-	}
-	// In a pass of their own, or those of a link that a later record deletes would stay.
-	if err := j.found.each(j.dir, j.loadAnalytics); err != nil {
-		return err
-	}
-	if err := j.resume(); err != nil {
-		j.out.close()
-		return err
-	}
-	return nil
-}
-
-func (j *Journal) replay(r *reader) error {
-	var held contents
-	inSnapshot := r.header.role != roleJournal
-	err := r.all(func(rec *record, raw string) error {
-		held.count(rec.kind, len(raw), rec.change.Link.Seq)
-		if rec.change.Token != "" {
-			var own record // Tokens keeps strings, and those of rec would keep their whole frame
-			own.decode(strings.Clone(raw))
-			j.remember(own.change.Token, own.change.Link)
-		}
-		if rec.kind == kindPut || rec.kind == kindRemove || rec.kind == kindCount {
-			if !inSnapshot {
-				j.usage.note(j.state.Links, &rec.change)
-			}
-			j.state.Links.Replay(rec.change)
-		}
-		return nil
-	})
-	if inSnapshot {
-		held.size = r.size
-		j.usage.replace(baseline{contents: held})
-		j.behind.Store(r.header.role == roleBackup) // its size says little of the state's
-	}
-	return err
-}
-
-func (j *Journal) loadAnalytics(r *reader) error {
-	if j.state.Analytics == nil {
-		return nil
-	}
-	return r.only(kindAnalytics, func(rec *record, _ string) error {
-		if err := j.state.Analytics.Load([]byte(rec.analytics)); err != nil {
-			return fmt.Errorf("analytics in %s: %w", r.name, err)
-		}
-		return nil
-	})
-}
-
-func (j *Journal) resume() error {
-	journals := j.found.journals
-	if len(journals) == 0 {
-		if _, _, err := j.out.rotate(); err != nil {
-			return err
-		}
-	} else {
-		last := journals[len(journals)-1]
-		if err := j.out.resume(last); err != nil {
-			return err
-		}
-		if last.torn > 0 {
-			j.log.Warn("cut off a torn tail, which is a write that was never answered",
-				"file", journalName(last.number), "offset", last.size, "bytes", last.torn)
-		}
-		for _, file := range journals {
-			j.out.written.Add(file.size)
-		}
-	}
-	if j.found.snapshot == 0 { // so that the secret is in two files before any key is made with it
-		return j.compact(context.Background())
-	}
-	j.sweep()
 	return nil
 }
