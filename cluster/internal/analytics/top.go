@@ -1,9 +1,9 @@
 package analytics
 
-// For the top list, a node keeps a board of the links that it has seen clicked in a
-// minute: one for each owner, and one for all. It publishes a board's best lines as
-// its own field of that minute's hash, again whenever they change. A field is set
-// and never added to, so sending it twice does no harm. Top sums the hashes.
+// For the top list, a node keeps a board for each owner and minute, of the links that
+// it has seen clicked. It publishes a board's best lines, and the best of all boards,
+// as its own field of a hash for that minute, and again whenever they change. A field
+// is set and never added to, so sending it twice does no harm. Top sums the hashes.
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"example.com/urlshort/cluster/internal/links"
@@ -30,10 +31,9 @@ const (
 	// boardLife is the longest window, and the minute in which it starts.
 	boardLife = 62 * time.Minute
 
-	everyone = "all"
+	// An audience is an owner, or this, which no owner is called.
+	everyone = ""
 )
-
-func audienceOf(owner string) string { return "o:" + owner }
 
 // A score is clicks by people, and the Unix time of the last.
 type score struct {
@@ -71,6 +71,32 @@ func (s scores) ranked() []line {
 	return lines
 }
 
+// best returns n lines with the most clicks, in no order. It is several times as
+// fast as ranking them.
+func (s scores) best(n int) []line {
+	counts := make([]uint64, 0, len(s))
+	for _, score := range s {
+		counts = append(counts, score.clicks)
+	}
+	slices.Sort(counts)
+	counts = counts[max(len(counts)-n, 0):]
+	lines := make([]line, 0, len(counts))
+	if len(counts) == 0 {
+		return lines
+	}
+	least := counts[0]
+	ties, _ := slices.BinarySearch(counts, least+1)
+	for ref, score := range s {
+		if score.clicks == least {
+			ties--
+		}
+		if score.clicks > least || score.clicks == least && ties >= 0 {
+			lines = append(lines, line{ref, score})
+		}
+	}
+	return lines
+}
+
 type boardID struct {
 	audience string
 	minute   int64
@@ -81,64 +107,99 @@ func (id boardID) key(db *valkey.DB) string {
 }
 
 type board struct {
-	field  string // random, so that no other board of this minute is overwritten
 	scores scores
-	floor  uint64 // once the board has overflowed, what a newcomer must bring
 	dirty  bool
 }
 
-// boards is for one goroutine at a time.
-type boards map[boardID]*board
-
-func (all boards) add(owner string, ref links.Ref, s score) {
-	if s.clicks == 0 {
-		return
-	}
-	for _, audience := range [...]string{everyone, audienceOf(owner)} {
-		id := boardID{audience, s.last / 60}
-		if all[id] == nil {
-			all[id] = &board{field: rand.Text()[:16], scores: scores{}}
+func (b *board) add(ref links.Ref, s score) {
+	b.scores.add(ref, s)
+	if b.dirty = true; len(b.scores) >= maxLines {
+		kept := b.scores.best(keptLines)
+		clear(b.scores)
+		for _, l := range kept {
+			b.scores[l.ref] = l.score
 		}
-		all[id].add(ref, s)
 	}
 }
 
-func (b *board) add(ref links.Ref, s score) {
-	if _, known := b.scores[ref]; !known && s.clicks < b.floor {
-		return
+type boards struct {
+	publishing sync.Mutex // so that an older copy of a board never lands later
+
+	mu      sync.Mutex // never held while waiting, since the sink takes it
+	minutes map[int64]*minute
+}
+
+type minute struct {
+	// field is random, so that a late click on a minute that was forgotten does not
+	// overwrite what was published of it.
+	field   string
+	byOwner map[string]*board
+}
+
+func (bs *boards) add(owner string, ref links.Ref, at int64) {
+	bs.mu.Lock()
+	defer bs.mu.Unlock()
+	m := bs.minutes[at/60]
+	if m == nil {
+		m = &minute{field: rand.Text()[:16], byOwner: map[string]*board{}}
+		bs.minutes[at/60] = m
 	}
-	b.scores.add(ref, s)
-	if b.dirty = true; len(b.scores) >= maxLines {
-		for _, l := range b.scores.ranked()[keptLines:] {
-			delete(b.scores, l.ref)
-		}
-		b.floor = 2 // else a long tail of single clicks would overflow it again and again
+	b := m.byOwner[owner]
+	if b == nil {
+		b = &board{scores: scores{}}
+		m.byOwner[strings.Clone(owner)] = b
 	}
+	b.add(ref, score{1, at})
 }
 
 var setBoard = valkey.NewScript(`
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 return redis.call('EXPIRE', KEYS[1], ARGV[3])`)
 
-// publish sends the boards that have changed, forgets those that are done with, and
-// reports whether all got through.
-func (all boards) publish(ctx context.Context, db *valkey.DB, now time.Time) bool {
-	var sent []*board
-	var cmds []valkey.Command
-	for id, b := range all {
-		if age := now.Sub(time.Unix(id.minute*60, 0)); age > boardLife || !b.dirty && age > 2*time.Minute {
-			delete(all, id)
-		} else if b.dirty {
-			lines := b.scores.ranked()
-			sent = append(sent, b)
-			cmds = append(cmds, setBoard.Run([]string{id.key(db)}, b.field, encodeLines(lines[:min(len(lines), published)]), valkey.Int(boardLife/time.Second)))
+// publish sends the boards that have changed, and reports whether all got through.
+func (bs *boards) publish(ctx context.Context, db *valkey.DB, now time.Time) bool {
+	bs.publishing.Lock()
+	defer bs.publishing.Unlock()
+	cmds, sent := bs.changes(db, now)
+	if valkey.FirstError(db.Do(ctx, cmds...)) == nil {
+		return true
+	}
+	bs.mu.Lock()
+	defer bs.mu.Unlock()
+	for _, b := range sent {
+		b.dirty = true
+	}
+	return false
+}
+
+// changes returns what publish sends, and forgets the minutes that are done with.
+func (bs *boards) changes(db *valkey.DB, now time.Time) (cmds []valkey.Command, sent []*board) {
+	bs.mu.Lock()
+	defer bs.mu.Unlock()
+	set := func(id boardID, field string, lines []line) {
+		cmds = append(cmds, setBoard.Run([]string{id.key(db)}, field, encodeLines(lines), valkey.Int(boardLife/time.Second)))
+	}
+	for minute, m := range bs.minutes {
+		age := now.Sub(time.Unix(minute*60, 0))
+		dirty := slices.ContainsFunc(slices.Collect(maps.Values(m.byOwner)), func(b *board) bool { return b.dirty })
+		if age > boardLife || !dirty && age > 2*time.Minute {
+			delete(bs.minutes, minute)
+		} else if dirty {
+			all := scores{}
+			for owner, b := range m.byOwner {
+				lines := b.scores.best(published)
+				for _, l := range lines {
+					all[l.ref] = l.score
+				}
+				if b.dirty {
+					set(boardID{owner, minute}, m.field, lines)
+					b.dirty, sent = false, append(sent, b)
+				}
+			}
+			set(boardID{everyone, minute}, m.field, all.best(published))
 		}
 	}
-	replies := db.Do(ctx, cmds...)
-	for i, reply := range replies {
-		sent[i].dirty = reply.Error() != nil
-	}
-	return valkey.FirstError(replies) == nil
+	return cmds, sent
 }
 
 // A line is stored as its clicks, the second of the last in its minute, and its ref
@@ -176,8 +237,9 @@ func decodeLines(b []byte, minute int64) (lines []line) {
 // Top implements server.Reporter. The minute in which the window starts counts
 // whole, as it does on a single node.
 func (r *Recorder) Top(ctx context.Context, caller shortener.Caller, window time.Duration, limit int) ([]server.HotLink, error) {
-	r.Deliver(ctx)
-	audience := audienceOf(caller.Owner)
+	r.ledger.Append(ctx, valkey.AllPartitions())
+	r.boards.publish(ctx, r.opts.DB, r.opts.Now())
+	audience := caller.Owner
 	if caller.Admin {
 		audience = everyone
 	}

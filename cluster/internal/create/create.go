@@ -51,7 +51,15 @@ func (c *Creator) Create(ctx context.Context, req server.Creation) (created serv
 	} else {
 		created, err = c.createOnce(ctx, req)
 	}
-	return created, valkey.Explain(err)
+	return created, explain(err)
+}
+
+// explain leaves a refusal as it is, and takes any other error for Valkey's.
+func explain(err error) error {
+	if err != nil && server.ProblemOf(err).Reason == server.Internal {
+		return valkey.Explain(err)
+	}
+	return err
 }
 
 // An announcement is a byte that says whether the caller is an admin, and a record.
@@ -72,7 +80,7 @@ func (c *Creator) finish(ctx context.Context, announcement string) (store.Link, 
 }
 
 // unsure reports whether a link may have been added in spite of err.
-func unsure(err error) bool { return shortener.ReasonOf(valkey.Explain(err)) == shortener.Unavailable }
+func unsure(err error) bool { return server.ProblemOf(explain(err)).Reason == shortener.Unavailable }
 
 // turns lines up one node's equal requests. That is not what makes them right; it
 // keeps each from spending the caller's rate limit on a race that it will lose.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/puzpuzpuz/xsync/v3"
 
+	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/store"
 )
 
@@ -27,14 +28,15 @@ const (
 
 // An entry is a family as it was read. Only used ever changes, and what mu guards.
 type entry struct {
-	id      uint64
-	name    string
-	links   []store.Link
-	tallies []*tally // one for each of links
-	size    int64
-	epoch   uint64    // the cache's, from before the read
-	read    time.Time // from before the read
-	used    atomic.Bool
+	id        uint64
+	partition valkey.Partition
+	name      string
+	links     []store.Link
+	tallies   []*tally // one for each of links
+	size      int64
+	epoch     uint64    // the cache's, from before the read
+	read      time.Time // from before the read
+	used      atomic.Bool
 
 	prev, next *entry // guarded by the cache's mu
 }
@@ -47,6 +49,8 @@ type cache struct {
 	// epoch grows whenever a change may have gone unheard. An entry from an earlier
 	// one is only good while nothing better can be had.
 	epoch atomic.Uint64
+	// notices counts the changes that have been heard of.
+	notices atomic.Uint64
 
 	mu      sync.Mutex // for all writing
 	flights map[string]*flight
@@ -78,6 +82,11 @@ func (c *cache) find(s *shelf, code string) *entry {
 
 // Changed implements valkey.Listener.
 func (c *cache) Changed(name string) {
+	c.notices.Add(1)
+	c.forget(name)
+}
+
+func (c *cache) forget(name string) {
 	id := maphash.String(c.seed, name)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -90,6 +99,30 @@ func (c *cache) Changed(name string) {
 
 // Missed implements valkey.Listener.
 func (c *cache) Missed() { c.epoch.Add(1) }
+
+// A moment is how much a cache had heard at some time.
+type moment struct{ epoch, notices uint64 }
+
+func (c *cache) now() moment { return moment{c.epoch.Load(), c.notices.Load()} }
+
+// offer keeps a link that this node has just added to an empty family, since a new
+// link is soon followed. It pushes nothing out, and gives up if any change has been
+// heard of since before the write, which might be this link's.
+func (c *cache) offer(link store.Link, before moment) {
+	link, _ = Decode(Encode(link)) // which lets go of the request or file that it came from
+	e := c.newEntry(fold(link.Code), before.epoch)
+	e.links = []store.Link{link}
+	keep := e.measure()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, there := c.links.entries.Load(e.id); keep && !there && c.now() == before && e.size <= c.links.room {
+		c.links.add(e)
+	}
+}
+
+func (c *cache) newEntry(name string, epoch uint64) *entry {
+	return &entry{id: maphash.String(c.seed, name), partition: valkey.PartitionOf(name), name: name, epoch: epoch, read: time.Now()}
+}
 
 // fill reads a family and keeps it, or waits for the read that is under way and
 // reports that it joined one.
@@ -107,7 +140,7 @@ func (c *cache) fill(name string, read func() ([]store.Link, error)) (_ *entry, 
 	}
 	defer close(f.done)
 
-	e := &entry{id: maphash.String(c.seed, name), name: name, epoch: c.epoch.Load(), read: time.Now()}
+	e := c.newEntry(name, c.epoch.Load())
 	e.links, f.err = read()
 	keep := e.measure() && f.err == nil
 	f.entry = e

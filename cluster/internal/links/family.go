@@ -14,12 +14,14 @@ import (
 // A family is the links and tombstones whose codes differ only in ASCII case.
 // Nearly always that is one link, or none.
 type family struct {
-	links   []store.Link      // with all the hits that have been delivered
+	links   []store.Link      // with their counters added to their hits
 	records map[string]string // as read, for valkey.If
 }
 
+const familyPrefix = "l:"
+
 // fold returns the name of code's family.
-func fold(code string) string { return string(appendFolded(nil, code)) }
+func fold(code string) string { return string(appendFolded(make([]byte, 0, 32), code)) }
 
 func appendFolded(b []byte, code string) []byte {
 	for _, c := range []byte(code) {
@@ -34,11 +36,13 @@ func appendFolded(b []byte, code string) []byte {
 // PartitionOf returns the partition of all that is kept beside a link.
 func PartitionOf(code string) valkey.Partition { return valkey.PartitionOf(fold(code)) }
 
-func (s *Store) familyKey(code string) string { return s.db.Key(PartitionOf(code), "l:"+fold(code)) }
+func (s *Store) familyKey(code string) string {
+	return s.db.Key(PartitionOf(code), familyPrefix+fold(code))
+}
 
 // A live link has both of these fields, and a tombstone the first.
 func recordField(code string) string { return "=" + code }
-func counterField(ref Ref) string    { return valkey.Unguarded + string(ref[:seqSize]) }
+func counterField(seq uint64) string { return valkey.Unguarded + strconv.FormatUint(seq, 36) }
 
 // Place says where a link is, for a script that writes beside it.
 type Place struct {
@@ -48,18 +52,24 @@ type Place struct {
 
 // PlaceOf returns the place of a link.
 func (s *Store) PlaceOf(ref Ref) Place {
-	p, name := PartitionOf(ref.Code()), fold(ref.Code())
-	return Place{s.db.Key(p, "l:"+name), counterField(ref), s.db.Key(p, "a:"+strconv.FormatUint(ref.Seq(), 36)+":"+name)}
+	p, name, counter := PartitionOf(ref.Code()), fold(ref.Code()), counterField(ref.Seq())
+	return Place{s.db.Key(p, familyPrefix+name), counter, s.db.Key(p, "a:"+name+counter)}
 }
+
+// reading returns the command that reads a family with all its hits.
+func (s *Store) reading(code string) valkey.Command { return s.withLedger(readCounted, code) }
+
+// glancing is reading without the ledger, for when hits do not matter.
+func (s *Store) glancing(code string) valkey.Command { return valkey.Cmd("HGETALL", s.familyKey(code)) }
 
 func (s *Store) read(ctx context.Context, code string) (family, error) {
-	return parseFamily(s.readAll(ctx, []string{code})[0])
+	return parseFamily(s.db.Do(ctx, s.reading(code))[0])
 }
 
-func (s *Store) readAll(ctx context.Context, codes []string) []valkey.Reply {
+func (s *Store) readAll(ctx context.Context, codes []string, how func(string) valkey.Command) []valkey.Reply {
 	cmds := make([]valkey.Command, len(codes))
 	for i, code := range codes {
-		cmds[i] = valkey.Cmd("HGETALL", s.familyKey(code))
+		cmds[i] = how(code)
 	}
 	return s.db.Do(ctx, cmds...)
 }
@@ -78,7 +88,7 @@ func parseFamily(reply valkey.Reply) (family, error) {
 		if err != nil {
 			return family{}, err
 		}
-		since, _ := strconv.ParseUint(fields[counterField(RefOf(link))], 10, 64) // a tombstone has none
+		since, _ := strconv.ParseUint(fields[counterField(link.Seq)], 10, 64) // a tombstone has none
 		if sum, carry := bits.Add64(link.Hits, since, 0); carry == 0 {
 			link.Hits = sum
 		} else {

@@ -4,75 +4,111 @@ package links
 // that raises a tally from zero also pushes it on its partition's stack, and a
 // delivery takes the whole stack and sets each tally back to zero. So a tally is on
 // the stack at most once, and outlives its entry until its hits are on their way.
+//
+// They go to the partition's ledger, as lines of counter field, family and hits:
+//
+//	#e2hl0fp1bq4w docs 3
+//
+// A link's hits are thus the sum of its record's, its counter's and its lines'.
 
 import (
 	"context"
 	"slices"
-	"sync"
+	"strconv"
+	"strings"
 	"sync/atomic"
 
-	"example.com/urlshort/cluster/internal/once"
+	"example.com/urlshort/cluster/internal/ledger"
 	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/store"
 )
 
-// tallySize is a tally and its Ref on the heap.
-const tallySize = 64
+const (
+	// tallySize is a tally and its line on the heap.
+	tallySize = 64
+	// longLedger is some 700 lines, which a read of a link's hits searches in 20 µs.
+	longLedger = 16 << 10
+)
 
 type tally struct {
-	hits      atomic.Uint64
-	next      *tally // belongs to whoever raised hits from zero, until it is zero again
-	ref       Ref
-	partition valkey.Partition
+	hits atomic.Uint64
+	next *tally // belongs to whoever raised hits from zero, until it is zero again
+	line string // all but the hits
 }
 
 func newTally(link store.Link) *tally {
-	return &tally{ref: RefOf(link), partition: PartitionOf(link.Code)}
+	return &tally{line: "\n" + counterField(link.Seq) + " " + fold(link.Code) + " "}
 }
 
 type hits struct {
 	stacks [valkey.Partitions]struct {
 		top  atomic.Pointer[tally]
 		size atomic.Int64
-		// taking covers the time between a stack's being emptied and its batch's being
-		// made, in which a reader would find nothing to wait for.
-		taking atomic.Bool
+		// busy counts the deliveries that may have emptied the stack, so that a reader
+		// who finds it empty knows to wait for them.
+		busy atomic.Int32
 	}
 	maxStack int64
-
-	mu     sync.Mutex // held for a delivery
-	sender *once.Sender
+	ledger   *ledger.Ledger
 }
 
 // Hits for a link that has gone since are dropped, and never reach its successor.
-var addHits = once.NewScript(once.NeedsNoRoom, `
+var settleHits = ledger.NewSettlement(`
 for i = 2, #KEYS do
 	local counter = ARGV[2*i-2]
 	if redis.call('HEXISTS', KEYS[i], counter) == 1 then redis.call('HINCRBY', KEYS[i], counter, ARGV[2*i-1]) end
 end
 return {}`)
 
-// The limit is what is left of MaxHits after the hits in the record.
-var takeHit = valkey.NewScript(`
-local record, hits = unpack(redis.call('HMGET', KEYS[1], ARGV[1], ARGV[2]))
-if not hits then return -1 end
-if record ~= ARGV[3] then return -2 end
-if tonumber(hits) >= tonumber(ARGV[4]) then return 0 end
-redis.call('HDEL', KEYS[1], ARGV[2])
-redis.call('HSET', KEYS[1], ARGV[2], string.format('%.0f', hits + 1))
-return 1`)
+// The scripts that begin with this take a family and its ledger, and the family's name.
+const unsettled = `
+local function unsettled(counter)
+	local ledger, line = redis.call('GET', KEYS[2]) or '', '\n' .. counter .. ' ' .. ARGV[1] .. ' '
+	local sum, _, at = 0, ledger:find(line, 1, true)
+	while at do
+		sum = sum + tonumber(ledger:match('^%d+', at + 1))
+		_, at = ledger:find(line, at, true)
+	end
+	return sum
+end`
 
-func (h *hits) init(db *valkey.DB, cacheBytes int64) {
-	h.sender = once.NewSender(db, addHits)
+// readCounted is HGETALL, with the ledger's hits added to the counters.
+var readCounted = valkey.NewScript(unsettled + `
+local fields = redis.call('HGETALL', KEYS[1])
+for i = 1, #fields, 2 do
+	if fields[i]:sub(1, 1) == '` + valkey.Unguarded + `' then
+		fields[i+1] = string.format('%.0f', fields[i+1] + unsettled(fields[i]))
+	end
+end
+return fields`)
+
+// takeHit deletes before it sets, so that it works on a full server.
+var takeHit = valkey.NewScript(unsettled + `
+local counter, expected, limit = ARGV[3], ARGV[4], tonumber(ARGV[5])
+local record, hits = unpack(redis.call('HMGET', KEYS[1], ARGV[2], counter))
+if record ~= expected then return 'changed' end
+if hits + unsettled(counter) >= limit then return 'exhausted' end
+redis.call('HDEL', KEYS[1], counter)
+redis.call('HSET', KEYS[1], counter, string.format('%.0f', hits + 1))
+return 'taken'`)
+
+func (s *Store) withLedger(script *valkey.Script, code string, args ...string) valkey.Command {
+	return script.Run([]string{s.familyKey(code), s.hits.ledger.Key(PartitionOf(code))}, append([]string{fold(code)}, args...)...)
+}
+
+func (s *Store) initHits(cacheBytes int64) {
+	s.hits.ledger = ledger.New(ledger.Options{
+		DB: s.db, Name: "hits", Long: longLedger, Take: s.takeHits, Sum: s.sumHits, Settlement: settleHits,
+	})
 	// Tallies that wait may take a quarter as much as the cache, which is more than
 	// one for each of its entries.
-	h.maxStack = max(cacheBytes/4/tallySize/valkey.Partitions, 64)
+	s.hits.maxStack = max(cacheBytes/4/tallySize/valkey.Partitions, 64)
 }
 
 // clogged reports whether a partition can be read but not written, and has been so
 // for long. To cache more of its links would let the tallies grow without end.
 func (h *hits) clogged(p valkey.Partition) bool {
-	return h.stacks[p].size.Load() > h.maxStack && h.sender.Stuck(p)
+	return h.stacks[p].size.Load() > h.maxStack && h.ledger.Stuck(p)
 }
 
 // Hit implements shortener.Store. Only for a link with MaxHits does it wait.
@@ -80,9 +116,9 @@ func (s *Store) Hit(ctx context.Context, e store.Entry) error {
 	if e.MaxHits != 0 {
 		return s.hitLimited(ctx, e.Link)
 	}
-	t := s.tallyOf(&e.Link)
+	t, p := s.tallyOf(&e.Link)
 	if t.hits.Add(1) == 1 {
-		stack := &s.hits.stacks[t.partition]
+		stack := &s.hits.stacks[p]
 		stack.size.Add(1)
 		for t.next = stack.top.Load(); !stack.top.CompareAndSwap(t.next, t); {
 			t.next = stack.top.Load()
@@ -91,35 +127,28 @@ func (s *Store) Hit(ctx context.Context, e store.Entry) error {
 	return nil
 }
 
-func (s *Store) tallyOf(link *store.Link) *tally {
+func (s *Store) tallyOf(link *store.Link) (*tally, valkey.Partition) {
 	if e := s.cache.find(&s.cache.links, link.Code); e != nil {
 		for i := range e.links {
 			if e.links[i].Seq == link.Seq && e.links[i].Code == link.Code {
-				return e.tallies[i]
+				return e.tallies[i], e.partition
 			}
 		}
 	}
-	return newTally(*link)
+	return newTally(*link), PartitionOf(link.Code)
 }
 
 // hitLimited takes one of the link's hits, under the limit that it has by then.
 func (s *Store) hitLimited(ctx context.Context, link store.Link) error {
-	place := s.PlaceOf(RefOf(link))
-	link.Hits = 0 // as in the record of any link that was not imported
-	for {
+	link.Hits = 0 // as in the record, unless the link was imported
+	for link.MaxHits != 0 {
 		left := link.MaxHits - min(link.Hits, link.MaxHits)
-		if link.MaxHits == 0 {
-			return s.Hit(ctx, store.Entry{Link: link})
-		}
-		outcome, err := s.db.Commit(ctx, takeHit.Run([]string{place.Key},
-			recordField(link.Code), place.Field, Encode(link), valkey.Int(left)))[0].AsInt64()
-		switch {
-		case err != nil || outcome == 1:
+		outcome, err := s.db.Commit(ctx,
+			s.withLedger(takeHit, link.Code, recordField(link.Code), counterField(link.Seq), Encode(link), valkey.Int(left)))[0].ToString()
+		if err != nil || outcome == "taken" {
 			return err
-		case outcome == 0:
+		} else if outcome == "exhausted" {
 			return store.ErrExhausted
-		case outcome == -1:
-			return store.ErrDeleted
 		}
 		f, err := s.read(ctx, link.Code)
 		if err != nil {
@@ -130,45 +159,60 @@ func (s *Store) hitLimited(ctx context.Context, link store.Link) error {
 		}
 		link = f.stored(link.Code)
 	}
+	return s.Hit(ctx, store.Entry{Link: link})
 }
 
 // DeliverHits sends the hits counted so far, and reports whether all got through.
 // The rest are kept for the next call.
 func (s *Store) DeliverHits(ctx context.Context) bool {
 	s.deliver(ctx, valkey.AllPartitions())
-	return !slices.ContainsFunc(valkey.AllPartitions(), s.hits.sender.Stuck)
+	return s.hits.ledger.Tidy(ctx)
 }
 
 // deliver sends the hits of some partitions, and takes the slice over.
 func (s *Store) deliver(ctx context.Context, partitions []valkey.Partition) {
 	h := &s.hits
-	partitions = slices.DeleteFunc(partitions, func(p valkey.Partition) bool {
-		return h.stacks[p].top.Load() == nil && !h.stacks[p].taking.Load() && !h.sender.Stuck(p)
+	slices.Sort(partitions)
+	partitions = slices.DeleteFunc(slices.Compact(partitions), func(p valkey.Partition) bool {
+		return h.stacks[p].top.Load() == nil && h.stacks[p].busy.Load() == 0 && !h.ledger.Stuck(p)
 	})
 	if len(partitions) == 0 {
 		return
 	}
-	slices.Sort(partitions)
-	partitions = slices.Compact(partitions)
-
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.sender.Send(ctx, partitions, s.takeHits)
 	for _, p := range partitions {
-		h.stacks[p].taking.Store(false)
+		h.stacks[p].busy.Add(1)
+	}
+	h.ledger.Append(ctx, partitions)
+	for _, p := range partitions {
+		h.stacks[p].busy.Add(-1)
 	}
 }
 
-func (s *Store) takeHits(p valkey.Partition) (batch once.Batch) {
+func (s *Store) takeHits(p valkey.Partition) string {
 	stack := &s.hits.stacks[p]
-	stack.taking.Store(true)
-	for t := stack.top.Swap(nil); t != nil; {
+	lines := make([]byte, 0, 2048)
+	var taken int64
+	for t := stack.top.Swap(nil); t != nil; taken++ {
 		next := t.next // once hits is zero, a redirect may push t again
 		t.next = nil
-		batch.Keys = append(batch.Keys, s.db.Key(p, "l:"+fold(t.ref.Code())))
-		batch.Args = append(batch.Args, counterField(t.ref), valkey.Int(t.hits.Swap(0)))
+		lines = strconv.AppendUint(append(lines, t.line...), t.hits.Swap(0), 10)
 		t = next
 	}
-	stack.size.Add(-int64(len(batch.Keys)))
-	return batch
+	stack.size.Add(-taken)
+	return string(lines)
+}
+
+func (s *Store) sumHits(p valkey.Partition, lines string) (keys, args []string) {
+	sums := map[string]uint64{}
+	for line := range strings.SplitSeq(lines, "\n") {
+		if cut := strings.LastIndexByte(line, ' '); cut > 0 {
+			n, _ := strconv.ParseUint(line[cut+1:], 10, 63) // a damaged line counts for nothing
+			sums[line[:cut]] += n
+		}
+	}
+	for link, sum := range sums {
+		counter, name, _ := strings.Cut(link, " ")
+		keys, args = append(keys, s.db.Key(p, familyPrefix+name)), append(args, counter, valkey.Int(sum))
+	}
+	return keys, args
 }

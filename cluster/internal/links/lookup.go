@@ -3,6 +3,7 @@ package links
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"example.com/urlshort/store"
@@ -57,7 +58,11 @@ func (s *Store) fetch(ctx context.Context, code string) (*entry, error) {
 		return nil, errBacklog
 	}
 	read := func() ([]store.Link, error) {
-		f, err := s.read(context.WithoutCancel(ctx), code) // others may be waiting for it
+		ctx := context.WithoutCancel(ctx) // others may be waiting for it
+		f, err := parseFamily(s.db.Do(ctx, s.glancing(code))[0])
+		if slices.ContainsFunc(f.links, func(link store.Link) bool { return link.MaxHits != 0 }) {
+			f, err = s.read(ctx, code)
+		}
 		return f.links, err
 	}
 	e, joined, err := s.cache.fill(fold(code), read)

@@ -4,13 +4,14 @@
 // one key. It has two fields for each link:
 //
 //	us:{7f}l:docs    =Docs   the record
-//	                 #<seq>  hits since the record was made
+//	                 #<seq>  the counter: hits since the record was made
 //
 // A write reads the hash, decides in Go, and then runs as one script if the records
 // are still the same (valkey.If). That script also does all that must not be lost
 // if the node dies next, which is why these keys are in the link's partition:
 //
 //	us:{7f}count       links in the partition
+//	us:{7f}hits        hits on their way to the counters    (hits.go)
 //	us:{7f}due:<day>   those that expire on a day    (expiry.go)
 //	us:{7f}days        the days that have any
 //	us:{7f}notes       indexes elsewhere that are yet to be told    (notes.go)
@@ -22,7 +23,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -48,7 +48,7 @@ type Store struct {
 // called, other nodes see the hits of only those links that this one has read.
 func New(db *valkey.DB, counter *numbers.Counter, cacheBytes int64) *Store {
 	s := &Store{db: db, counter: counter, cache: newCache(cacheBytes), mark: rand.Uint64N(1 << markBits)}
-	s.hits.init(db, cacheBytes)
+	s.initHits(cacheBytes)
 	db.Listen(s.cache)
 	return s
 }
@@ -109,7 +109,7 @@ func (s *Store) Load(ctx context.Context, refs []Ref) ([]store.Link, error) {
 	}
 	s.deliver(ctx, partitions)
 	links := make([]store.Link, len(refs))
-	for i, reply := range s.readAll(ctx, codes) {
+	for i, reply := range s.readAll(ctx, codes, s.reading) {
 		f, err := parseFamily(reply)
 		if err != nil {
 			return nil, err
@@ -192,7 +192,9 @@ func (s *Store) Finish(ctx context.Context, link store.Link, claim store.Claim) 
 }
 
 func (s *Store) add(ctx context.Context, guess family, link store.Link, claim store.Claim) error {
-	return s.write(ctx, link.Code, guess, func(f family) ([]valkey.Command, error) {
+	before, alone := s.cache.now(), false
+	err := s.write(ctx, link.Code, guess, func(f family) ([]valkey.Command, error) {
+		alone = len(f.links) == 0
 		key := s.familyKey(link.Code)
 		if old, ok := spelled(f.links, link.Code); ok && old.Seq == link.Seq {
 			// Written again, since the node that wrote it may not have seen it to the disk.
@@ -207,61 +209,10 @@ func (s *Store) add(ctx context.Context, guess family, link store.Link, claim st
 		}
 		return steps, err
 	})
-}
-
-// Import implements shortener.Store. It waits for the disks once for the batch,
-// and once more for each further spelling that a code has in it.
-func (s *Store) Import(ctx context.Context, links []store.Link) []error {
-	errs := make([]error, len(links))
-	var waiting []int
-	for i := range links {
-		links[i].Seq = s.nextSeq(family{})
-		waiting = append(waiting, i)
+	if err == nil && alone {
+		s.cache.offer(link, before)
 	}
-	for len(waiting) > 0 {
-		var now, later []int
-		var codes []string
-		busy := map[string]bool{}
-		for _, i := range waiting {
-			if name := fold(links[i].Code); busy[name] {
-				later = append(later, i)
-			} else {
-				busy[name], now, codes = true, append(now, i), append(codes, name)
-			}
-		}
-		var sent []int
-		var cmds []valkey.Command
-		for j, reply := range s.readAll(ctx, codes) {
-			var cmd valkey.Command
-			if cmd, errs[now[j]] = s.importing(&links[now[j]], reply); errs[now[j]] == nil {
-				sent, cmds = append(sent, now[j]), append(cmds, cmd)
-			}
-		}
-		for j, reply := range s.db.Commit(ctx, cmds...) {
-			var done bool
-			i := sent[j]
-			if done, errs[i] = reply.AsBool(); !done && errs[i] == nil {
-				later = append(later, i)
-			}
-			s.wrote(links[i].Code)
-		}
-		slices.Sort(later)
-		waiting = later
-	}
-	return errs
-}
-
-func (s *Store) importing(link *store.Link, read valkey.Reply) (valkey.Command, error) {
-	f, err := parseFamily(read)
-	if err != nil {
-		return valkey.Command{}, err
-	}
-	if old, ok := spelled(f.links, link.Code); ok && !old.Deleted {
-		return valkey.Command{}, store.ErrTaken
-	} else if ok && old.Seq >= link.Seq {
-		link.Seq = s.nextSeq(f)
-	}
-	return s.guard(link.Code, f, s.adding(*link)), nil
+	return err
 }
 
 // Update implements shortener.Store. It calls edit again if another write came first.

@@ -38,14 +38,14 @@ func (s *Store) guard(code string, f family, steps []valkey.Command) valkey.Comm
 
 // wrote follows each attempt at a write, since one that failed may have happened.
 func (s *Store) wrote(code string) {
-	s.cache.Changed(fold(code))
+	s.cache.forget(fold(code))
 	s.notes.mine[PartitionOf(code)].Store(true)
 }
 
 func (s *Store) adding(link store.Link) []valkey.Command {
 	return slices.Concat(
 		[]valkey.Command{
-			valkey.Cmd("HSET", s.familyKey(link.Code), recordField(link.Code), Encode(link), counterField(RefOf(link)), "0"),
+			valkey.Cmd("HSET", s.familyKey(link.Code), recordField(link.Code), Encode(link), counterField(link.Seq), "0"),
 			valkey.Cmd("INCR", s.db.Key(PartitionOf(link.Code), "count")),
 		},
 		s.rescheduling(store.Link{}, link),

@@ -77,6 +77,9 @@ func (b *Backend) Attach(ctx context.Context, a *app.App) error {
 	creator := create.New(b.db, b.store, a.Service, a.Now)
 	lister := &catalog.Catalog{DB: b.db, Store: b.store}
 	lister.Settle = func(ctx context.Context) error {
+		if b.db.Away() > 0 { // else each try would go through the same notes again
+			return valkey.ErrAway
+		}
 		return b.store.HandleNotes(ctx, func(ctx context.Context, notes []links.Note) error {
 			cmds, err := creator.Commands(ctx, notes)
 			if err != nil {

@@ -1,6 +1,7 @@
 package valkey
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,7 +104,7 @@ func (db *DB) session(ctx context.Context, p *primary, connected func()) error {
 	for tick := time.Tick(pulse); err == nil; {
 		select {
 		case cause := <-broken:
-			return errors.Join(errors.New("the connection was closed"), cause)
+			return cmp.Or(cause, errors.New("the connection was closed"))
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-tick:
