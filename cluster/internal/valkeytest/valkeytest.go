@@ -97,11 +97,15 @@ func (s *Server) Do(command ...string) string {
 }
 
 // Stat returns a number from INFO. Of a line such as "cmdstat_get:calls=2,…" it is the first.
-func (s *Server) Stat(name string) int {
+func (s *Server) Stat(name string) (n float64) {
 	_, value, _ := strings.Cut(s.Do("INFO", "everything"), "\n"+name+":")
-	var n int
-	_, _ = fmt.Sscanf(strings.TrimPrefix(value, "calls="), "%d", &n) // a command that was never run has no line
+	_, _ = fmt.Sscanf(strings.TrimPrefix(value, "calls="), "%f", &n) // a command that was never run has no line
 	return n
+}
+
+// CPU returns the processor time that the server has used.
+func (s *Server) CPU() time.Duration {
+	return time.Duration((s.Stat("used_cpu_sys") + s.Stat("used_cpu_user")) * float64(time.Second))
 }
 
 // Await runs a command until its answer has want in it.

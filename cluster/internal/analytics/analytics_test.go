@@ -1,0 +1,156 @@
+package analytics
+
+import (
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/urlshort/cluster/internal/links"
+	"example.com/urlshort/cluster/internal/numbers"
+	"example.com/urlshort/cluster/internal/valkey"
+	"example.com/urlshort/cluster/internal/valkeytest"
+	"example.com/urlshort/internal/clicks"
+	"example.com/urlshort/internal/server"
+	"example.com/urlshort/shortener"
+	"example.com/urlshort/store"
+)
+
+func newNode(t testing.TB, url, prefix string) *Recorder {
+	db := valkeytest.Open(t, url, prefix)
+	counter, err := numbers.Open(t.Context(), db)
+	require.NoError(t, err)
+	return New(Options{DB: db, Store: links.New(db, counter, 256<<20), Now: time.Now, Bytes: 64 << 20, Dropped: func(int) { t.Error("dropped") }})
+}
+
+func (r *Recorder) link(t *testing.T, code, owner string) store.Link {
+	link, err := r.opts.Store.Add(t.Context(), store.Link{Code: code, Kind: store.Alias, Owner: owner}, store.Claim{})
+	require.NoError(t, err)
+	return link
+}
+
+func (r *Recorder) click(link store.Link, visitor uint32) {
+	r.Add([]clicks.Click{{Code: []byte(link.Code), Owner: []byte(link.Owner), Seq: link.Seq, At: time.Now().Unix(), Visitor: visitor}})
+}
+
+func (r *Recorder) report(t *testing.T, link store.Link) server.Report {
+	report, err := r.Report(t.Context(), link, server.ReportQuery{
+		From: time.Now().Add(-time.Hour), To: time.Now().Add(time.Hour), Granularity: server.ByDay, Zone: time.UTC,
+	})
+	require.NoError(t, err)
+	return report
+}
+
+func TestNodesThatSettleAndMergeAtOnceCountEachClickOnce(t *testing.T) {
+	srv := valkeytest.Start(t)
+	nodes := []*Recorder{newNode(t, srv.URL(), "us:"), newNode(t, srv.URL(), "us:"), newNode(t, srv.URL(), "us:")}
+	link := nodes[0].link(t, "docs", "alice")
+	partition := []valkey.Partition{links.PartitionOf(link.Code)}
+	var wg sync.WaitGroup
+	for _, n := range nodes {
+		wg.Go(func() {
+			for i := range 150 {
+				n.click(link, uint32(i%10))
+				n.ledger.Append(t.Context(), partition)
+				n.ledger.Settle(t.Context(), partition)
+			}
+		})
+	}
+	wg.Wait()
+	nodes[1].click(link, 0)
+
+	report := nodes[1].report(t, link)
+	assert.EqualValues(t, 451, report.Clicks)
+	assert.EqualValues(t, 10, report.Visitors)
+	length, err := nodes[0].opts.DB.Do(t.Context(), valkey.Cmd("LLEN", nodes[0].opts.Store.PlaceOf(links.RefOf(link)).Attachment))[0].AsInt64()
+	require.NoError(t, err)
+	assert.Less(t, length, int64(20), "the list is merged as it grows")
+}
+
+func TestDeletingALinkFreesItsClicks(t *testing.T) {
+	srv := valkeytest.Start(t)
+	n := newNode(t, srv.URL(), "us:")
+	link := n.link(t, "docs", "alice")
+	partition := []valkey.Partition{links.PartitionOf(link.Code)}
+	settle := func() {
+		n.click(link, 1)
+		n.ledger.Append(t.Context(), partition)
+		n.ledger.Settle(t.Context(), partition)
+	}
+	settle()
+	require.Contains(t, srv.Do("KEYS", "*"), "a:docs")
+
+	_, err := n.opts.Store.Delete(t.Context(), "docs", func(store.Link) error { return nil })
+	require.NoError(t, err)
+	again := n.link(t, "docs", "alice")
+	settle() // a click on the old link that was on its way
+	assert.NotContains(t, srv.Do("KEYS", "*"), "a:docs")
+	assert.Zero(t, n.report(t, again).Clicks)
+}
+
+func TestTopSumsTheNodes(t *testing.T) {
+	srv := valkeytest.Start(t)
+	a, b := newNode(t, srv.URL(), "us:"), newNode(t, srv.URL(), "us:")
+	shared, local, bobs := a.link(t, "shared", "alice"), a.link(t, "local", "alice"), a.link(t, "bobs", "bob")
+	for _, link := range []store.Link{shared, shared, local, local, local} {
+		a.click(link, 1)
+	}
+	for _, link := range []store.Link{shared, shared, bobs} {
+		b.click(link, 1)
+	}
+	require.True(t, b.Deliver(t.Context()))
+	require.True(t, b.Deliver(t.Context()))
+
+	want := []server.HotLink{{Code: "shared", Clicks: 4}, {Code: "local", Clicks: 3}, {Code: "bobs", Clicks: 1}}
+	top, err := a.Top(t.Context(), shortener.Caller{Admin: true}, time.Hour, 10)
+	require.NoError(t, err)
+	assert.Equal(t, want, top)
+	top, err = a.Top(t.Context(), shortener.Caller{Owner: "alice"}, time.Hour, 10)
+	require.NoError(t, err)
+	assert.Equal(t, want[:2], top)
+}
+
+func TestABoardIsBoundedAndKeepsItsBest(t *testing.T) {
+	b := board{scores: scores{}}
+	b.add("00000000hot", score{clicks: 50})
+	for i := range uint64(5 * maxLines) {
+		b.add(links.RefOf(store.Link{Code: "k", Seq: i}), score{clicks: 1 + i%3})
+	}
+	assert.Less(t, len(b.scores), maxLines)
+	assert.Equal(t, []line{{"00000000hot", score{clicks: 50}}}, b.scores.best(1))
+	assert.Len(t, b.scores.best(published), published)
+}
+
+func TestAHotLinkIsSentAsOneRollup(t *testing.T) {
+	n := newNode(t, valkeytest.Start(t).URL(), "us:")
+	link := n.link(t, "viral", "alice")
+	for i := range uint32(20_000) {
+		n.click(link, i%5)
+	}
+	assert.Less(t, len(n.trays[links.PartitionOf(link.Code)].entries), 2*fullTray)
+	assert.EqualValues(t, 20_000, n.report(t, link).Clicks)
+}
+
+func TestClicksThatFindNoRoomAreCounted(t *testing.T) {
+	dropped := 0
+	r := New(Options{Bytes: 1, Dropped: func(n int) { dropped += n }})
+	for seq := range uint64(5) {
+		r.click(store.Link{Code: "k", Seq: seq}, 1)
+	}
+	assert.Equal(t, 4, dropped)
+}
+
+func FuzzStoredForms(f *testing.F) {
+	f.Add(encodeLines([]line{{"00000000docs", score{3, 59}}}))
+	click := appendEntry(nil, "00000000docs", appendClick(nil, &clicks.Click{At: 1 << 30, Country: clicks.Country{'S', 'E'}, Referrer: []byte("a.example")}))
+	f.Add(string(append(shrink(append(click, click...)), click...)))
+	f.Fuzz(func(t *testing.T, text string) {
+		for ref := range entriesOf(string(shrink([]byte(text)))) {
+			require.True(t, ref.Valid())
+		}
+		lines := decodeLines([]byte(text), 7)
+		require.Equal(t, lines, decodeLines([]byte(encodeLines(lines)), 7))
+	})
+}

@@ -1,0 +1,174 @@
+package valkey_test
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/urlshort/cluster/internal/valkey"
+	"example.com/urlshort/cluster/internal/valkeytest"
+	"example.com/urlshort/shortener"
+)
+
+func TestOpenRefusesWhatCouldLoseLinks(t *testing.T) {
+	for setting, want := range map[string]string{
+		"--maxmemory-policy allkeys-lru":  "set maxmemory-policy noeviction",
+		"--maxmemory-policy volatile-ttl": "set maxmemory-policy noeviction",
+		"--appendonly no":                 "set appendonly yes",
+		"--replicaof another":             "it is a replica",
+		"--requirepass secret":            "NOAUTH",
+	} {
+		srv := valkeytest.Start(t)
+		if name, value, _ := strings.Cut(setting[2:], " "); name == "replicaof" {
+			replicate(t, srv, valkeytest.Start(t))
+		} else {
+			srv.Do("CONFIG", "SET", name, value)
+		}
+		address, err := valkey.ParseAddress(srv.URL())
+		require.NoError(t, err)
+		_, err = valkey.Open(t.Context(), valkey.Options{Address: address, Log: slog.New(slog.DiscardHandler)})
+		assert.ErrorContains(t, err, want, setting)
+	}
+}
+
+func TestOpenWarnsOfLazySyncing(t *testing.T) {
+	srv := valkeytest.Start(t, "--appendfsync", "everysec")
+	srv.Do("ACL", "SETUSER", "node", "on", ">p@ss", "~*", "&*", "+@all")
+	address, err := valkey.ParseAddress("redis://node:p%40ss@" + srv.Addr + "/3")
+	require.NoError(t, err)
+	var log bytes.Buffer
+	db, err := valkey.Open(t.Context(), valkey.Options{Address: address, Log: slog.New(slog.NewTextHandler(&log, nil))})
+	require.NoError(t, err)
+	assert.NoError(t, db.Commit(t.Context(), valkey.Cmd("SET", db.Spread("k"), "v"))[0].Error())
+	db.Close()
+	assert.Contains(t, log.String(), "set appendfsync always")
+	assert.Contains(t, srv.Do("INFO", "keyspace"), "db3:keys=1")
+}
+
+func TestBadAddressesKeepTheirPasswords(t *testing.T) {
+	for _, raw := range []string{"host:6379", "http://u:hunter2@host", "redis://u:hunter2@host:port", "redis://", "redis://u:hunter2@host/x", "redis://u:hunter2@host?master_set=a"} {
+		_, err := valkey.ParseAddress(raw)
+		require.Error(t, err, raw)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func replicate(t *testing.T, replica, primary *valkeytest.Server) {
+	host, port, _ := net.SplitHostPort(primary.Addr)
+	replica.Do("REPLICAOF", host, port)
+	primary.Await("state=online", "INFO", "replication")
+	replica.Await("master_link_status:up", "INFO", "replication")
+	replica.Await("aof_rewrite_in_progress:0", "INFO", "persistence")
+}
+
+func TestCommitWaitsForTheReplica(t *testing.T) {
+	primary, replica := valkeytest.Start(t), valkeytest.Start(t)
+	replicate(t, replica, primary)
+	db := valkeytest.Open(t, primary.URL(), "us:")
+	set := func(value string) error {
+		return db.Commit(t.Context(), valkey.Cmd("SET", db.Spread("k"), value))[0].Error()
+	}
+
+	require.NoError(t, set("1"))
+	assert.Equal(t, "1", replica.Do("GET", db.Spread("k")))
+
+	replica.Do("CONFIG", "SET", "appendonly", "no")
+	assert.ErrorContains(t, set("2"), "did not reach the disks", "WAITAOF's timeout is no error of its own")
+
+	replica.Kill()
+	primary.Await("connected_slaves:0", "INFO", "replication")
+	assert.NoError(t, set("3"))
+}
+
+func TestAServerThatComesBackUnfitStaysAway(t *testing.T) {
+	srv := valkeytest.Start(t)
+	db := valkeytest.Open(t, srv.URL(), "us:")
+	get := func() error { return valkey.FirstError(db.Do(t.Context(), valkey.Cmd("GET", db.Spread("k")))) }
+	srv.Kill()
+	srv.Restart("--appendonly", "no")
+	assert.Never(t, func() bool { return get() == nil }, time.Second, 50*time.Millisecond)
+	srv.Do("CONFIG", "SET", "appendonly", "yes")
+	assert.Eventually(t, func() bool { return get() == nil }, time.Minute, 50*time.Millisecond)
+}
+
+func TestAFullServerIsOutOfMemory(t *testing.T) {
+	srv := valkeytest.Start(t)
+	db := valkeytest.Open(t, srv.URL(), "us:")
+	assert.False(t, db.HalfFull())
+	srv.Do("CONFIG", "SET", "maxmemory", "1")
+	key := db.Spread("k")
+	err := db.Commit(t.Context(), valkey.If(key, nil, valkey.Cmd("HSET", key, "f", "v")))[0].Error()
+	assert.Equal(t, shortener.OutOfMemory, shortener.ReasonOf(err), err)
+	assert.Eventually(t, db.HalfFull, time.Minute, 20*time.Millisecond)
+}
+
+func TestCluster(t *testing.T) {
+	c := valkeytest.StartCluster(t, false)
+	db := valkeytest.Open(t, c.URL(), "us:")
+	var sets []valkey.Command
+	for _, p := range valkey.AllPartitions() {
+		sets = append(sets, valkey.Cmd("SET", db.Key(p, "k"), "v"))
+	}
+	require.NoError(t, valkey.FirstError(db.Commit(t.Context(), sets...)))
+
+	t.Run("keys are spread evenly, and sent straight to their primaries", func(t *testing.T) {
+		for _, s := range c.Primaries {
+			assert.Contains(t, []string{"340", "341", "342"}, s.Do("DBSIZE"))
+			assert.Zero(t, s.Stat("total_error_replies"))
+			assert.EqualValues(t, 1, s.Stat("cmdstat_waitaof"))
+		}
+	})
+
+	t.Run("a slot that moves is followed", func(t *testing.T) {
+		from, to, key := c.Primaries[0], c.Primaries[1], db.Key(0, "k")
+		slot := from.Do("CLUSTER", "KEYSLOT", key)
+		script := valkey.NewScript(`return redis.call('APPEND', KEYS[1], '+')`)
+		appendOne := func(want int64) {
+			length, err := db.Commit(t.Context(), script.Run([]string{key}))[0].AsInt64()
+			require.NoError(t, err)
+			assert.Equal(t, want, length)
+		}
+		to.Do("CLUSTER", "SETSLOT", slot, "IMPORTING", from.ID())
+		from.Do("CLUSTER", "SETSLOT", slot, "MIGRATING", to.ID())
+		appendOne(2)
+		host, port, _ := net.SplitHostPort(to.Addr)
+		from.Do("MIGRATE", host, port, key, "0", "5000")
+		appendOne(3)
+		assert.Contains(t, from.Do("INFO", "errorstats"), "errorstat_ASK")
+		to.Do("CLUSTER", "SETSLOT", slot, "NODE", to.ID())
+		from.Do("CLUSTER", "SETSLOT", slot, "NODE", to.ID())
+		appendOne(4)
+		assert.Equal(t, "v+++", to.Do("GET", key))
+	})
+
+	t.Run("a primary that is away fails alone", func(t *testing.T) {
+		c.Primaries[2].Kill()
+		require.Eventually(t, func() bool { return db.Away() == 1 }, time.Minute, 10*time.Millisecond)
+		replies := db.Commit(t.Context(), sets[1], sets[len(sets)-1])
+		assert.NoError(t, replies[0].Error())
+		assert.ErrorIs(t, replies[1].Error(), valkey.ErrAway)
+	})
+}
+
+func TestIf(t *testing.T) {
+	db := valkeytest.Open(t, valkeytest.Start(t).URL(), "us:")
+	key := db.Spread("h")
+	db.Do(t.Context(), valkey.Cmd("HSET", key, "a", "1", "#hits", "7"))
+	for _, c := range []struct {
+		fields map[string]string
+		want   bool
+	}{{nil, false}, {map[string]string{"a": "2"}, false}, {map[string]string{"a": "1", "b": ""}, false}, {map[string]string{"a": "1"}, true}} {
+		done, err := db.Do(t.Context(), valkey.If(key, c.fields, valkey.Cmd("HINCRBY", key, "#hits", "1")))[0].AsBool()
+		require.NoError(t, err)
+		assert.Equal(t, c.want, done, fmt.Sprint(c.fields))
+	}
+	hits, _ := db.Do(t.Context(), valkey.Cmd("HGET", key, "#hits"))[0].ToString()
+	assert.Equal(t, "8", hits)
+}
