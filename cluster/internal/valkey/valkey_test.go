@@ -27,7 +27,7 @@ func TestOpenRefusesWhatCouldLoseLinks(t *testing.T) {
 	} {
 		srv := valkeytest.Start(t)
 		if name, value, _ := strings.Cut(setting[2:], " "); name == "replicaof" {
-			replicate(t, srv, valkeytest.Start(t))
+			replicate(srv, valkeytest.Start(t))
 		} else {
 			srv.Do("CONFIG", "SET", name, value)
 		}
@@ -60,7 +60,7 @@ func TestBadAddressesKeepTheirPasswords(t *testing.T) {
 	}
 }
 
-func replicate(t *testing.T, replica, primary *valkeytest.Server) {
+func replicate(replica, primary *valkeytest.Server) {
 	host, port, _ := net.SplitHostPort(primary.Addr)
 	replica.Do("REPLICAOF", host, port)
 	primary.Await("state=online", "INFO", "replication")
@@ -70,7 +70,7 @@ func replicate(t *testing.T, replica, primary *valkeytest.Server) {
 
 func TestCommitWaitsForTheReplica(t *testing.T) {
 	primary, replica := valkeytest.Start(t), valkeytest.Start(t)
-	replicate(t, replica, primary)
+	replicate(replica, primary)
 	db := valkeytest.Open(t, primary.URL(), "us:")
 	set := func(value string) error {
 		return db.Commit(t.Context(), valkey.Cmd("SET", db.Spread("k"), value))[0].Error()
