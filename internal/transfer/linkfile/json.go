@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 )
 
 // A link in JSON is an object, whose members are its cells. Links come one to a
@@ -50,6 +49,8 @@ type jsonWalk struct {
 	rows    int
 	targets int      // rows that have a member for the target
 	spare   []object // for each depth, the object last read there
+	layout  layout   // of the link before, which the next mostly shares
+	laidOut []string // its names
 }
 
 // An object is the members of a JSON object that have a known name.
@@ -60,7 +61,10 @@ type object struct {
 
 func jsonScanner(oneLine bool) scanner {
 	return func(text *bufio.Reader, each func(*row) error) error {
-		w := jsonWalk{jsonReader: jsonReader{text: text, line: 1, oneLine: oneLine}, each: each, names: map[string]string{}, spare: make([]object, maxDepth+1)}
+		w := jsonWalk{
+			jsonReader: jsonReader{text: text, line: 1, oneLine: oneLine},
+			each:       each, names: map[string]string{}, spare: make([]object, maxDepth+1), layout: emptyLayout(),
+		}
 		for w.peek() != endOfText {
 			if err := w.document(); err != nil {
 				return err
@@ -121,7 +125,7 @@ func (w *jsonWalk) array(mayWrap bool) error {
 func (w *jsonWalk) object(line int, mayWrap, mayBeLink bool) (wraps bool, err error) {
 	o := &w.spare[w.depth]
 	o.names, o.cells = o.names[:0], o.cells[:0]
-	err = w.members(func(key string) error {
+	err = w.members(func(key []byte) error {
 		name, next := w.name(key), w.peek()
 		wrapper := mayWrap && (next == '[' || next == '{') && !o.isLink()
 		switch {
@@ -132,12 +136,12 @@ func (w *jsonWalk) object(line int, mayWrap, mayBeLink bool) (wraps bool, err er
 			inside, err := w.object(0, true, false)
 			wraps = wraps || inside
 			return err
-		case wrapper && next == '{' && strings.HasPrefix(key, "link_"):
+		case wrapper && next == '{' && bytes.HasPrefix(key, []byte("link_")):
 			wraps = true
 			_, err := w.object(0, false, true)
 			return err
 		case next == '{' && meanings[name] == nil:
-			return w.members(func(key string) error { return w.member(o, name+w.name(key)) })
+			return w.members(func(key []byte) error { return w.member(o, name+w.name(key)) })
 		}
 		return w.member(o, name)
 	})
@@ -149,12 +153,14 @@ func (w *jsonWalk) object(line int, mayWrap, mayBeLink bool) (wraps bool, err er
 		w.items++
 		line = w.items
 	}
-	target := bestColumn(fieldTarget, o.names, anyColumn)
+	if !slices.Equal(o.names, w.laidOut) {
+		w.laidOut, w.layout = append(w.laidOut[:0], o.names...), layoutOf(o.names, bestColumn(fieldTarget, o.names, anyColumn))
+	}
+	target := w.layout[fieldTarget]
 	if target != absent {
 		w.targets++
 	}
-	l := layoutOf(o.names, target)
-	l.fill(&w.row, line, o.cells, target != absent && o.names[target] == templateColumn)
+	w.layout.fill(&w.row, line, o.cells, target != absent && o.names[target] == templateColumn)
 	return false, w.emit()
 }
 
@@ -203,8 +209,8 @@ func (w *jsonWalk) list() (list cell, err error) {
 		if w.peek() != '{' {
 			return add()
 		}
-		return w.members(func(key string) error {
-			if key == "name" {
+		return w.members(func(key []byte) error {
+			if string(key) == "name" {
 				return add()
 			}
 			_, err := w.value()
@@ -214,11 +220,11 @@ func (w *jsonWalk) list() (list cell, err error) {
 	return list, err
 }
 
-func (w *jsonWalk) name(key string) string {
-	name, ok := w.names[key]
+func (w *jsonWalk) name(key []byte) string {
+	name, ok := w.names[string(key)]
 	if !ok {
-		if name = columnName(key); name != "" && len(w.names) < maxNames {
-			w.names[key] = name
+		if name = columnName(string(key)); name != "" && len(w.names) < maxNames {
+			w.names[string(key)] = name
 		}
 	}
 	return name

@@ -2,7 +2,6 @@ package linkfile
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -16,6 +15,10 @@ const maxDepth = 64
 // replaces Windows-1252 in silence.
 type jsonReader struct {
 	text    *bufio.Reader
+	window  []byte // the unread part of what text last let us peek at
+	peeked  int    // the length that window had then
+	ended   bool   // window reaches the end of the text
+	key     []byte
 	line    int
 	depth   int
 	oneLine bool // a value ends with its line
@@ -35,29 +38,46 @@ func (e *syntaxError) Error() string {
 // end with its line, of the line.
 const endOfText = -1
 
-// peek returns the next byte that is not white space, and leaves it unread.
-func (j *jsonReader) peek() int {
-	for {
-		b, err := j.text.ReadByte()
-		switch {
-		case err != nil:
-			return endOfText
-		case b == ' ' || b == '\t':
-			continue
-		}
-		_ = j.text.UnreadByte()
-		if b != '\n' && b != '\r' {
-			return int(b)
-		}
-		if j.oneLine && j.depth > 0 {
-			return endOfText
-		}
-		j.nextLine()
+// ahead returns the unread text: at least n bytes, if the text and its buffer have them.
+func (j *jsonReader) ahead(n int) []byte {
+	if len(j.window) < n && !j.ended {
+		j.refill()
 	}
+	return j.window
 }
 
+func (j *jsonReader) refill() {
+	_, _ = j.text.Discard(j.peeked - len(j.window))
+	window, err := j.text.Peek(j.text.Size())
+	j.window, j.peeked, j.ended = window, len(window), err != nil
+}
+
+func (j *jsonReader) skip(n int) { j.window = j.window[n:] }
+
+// peek returns the next byte that is not white space, and leaves it unread.
+func (j *jsonReader) peek() int {
+	for len(j.ahead(1)) > 0 {
+		switch b := j.window[0]; b {
+		case ' ', '\t':
+			j.skip(1)
+		case '\n', '\r':
+			if j.oneLine && j.depth > 0 {
+				return endOfText
+			}
+			j.nextLine()
+		default:
+			return int(b)
+		}
+	}
+	return endOfText
+}
+
+// nextLine reads to the start of the next line.
 func (j *jsonReader) nextLine() {
-	skipLine(j.text)
+	for len(j.ahead(2)) > 0 && lineEnd(j.window) == 0 {
+		j.skip(1)
+	}
+	j.skip(lineEnd(j.window))
 	j.line++
 }
 
@@ -66,7 +86,7 @@ func (j *jsonReader) take(b byte) bool {
 	if j.peek() != int(b) {
 		return false
 	}
-	_, _ = j.text.ReadByte()
+	j.skip(1)
 	return true
 }
 
@@ -74,15 +94,16 @@ func (j *jsonReader) expected(what string) error {
 	if j.peek() == endOfText {
 		return &syntaxError{j.line, "it ends too soon"}
 	}
-	next, _ := j.text.Peek(20)
-	next, _ = cutLine(next)
+	const shown = 20
+	next := j.ahead(shown)
+	next, _ = cutLine(next[:min(shown, len(next))])
 	return &syntaxError{j.line, fmt.Sprintf("expected %s at %s", what, quote(string(next)))}
 }
 
 // elements reads the array or object that comes next, and calls each to read
 // what is between its commas. A last comma, which editing leaves, is let pass.
 func (j *jsonReader) elements(closer byte, each func() error) error {
-	_, _ = j.text.ReadByte()
+	j.skip(1)
 	if j.depth++; j.depth > maxDepth {
 		return &syntaxError{j.line, "it is nested too deeply"}
 	}
@@ -99,19 +120,23 @@ func (j *jsonReader) elements(closer byte, each func() error) error {
 }
 
 // members reads the object that comes next, and calls each to read every value.
-func (j *jsonReader) members(each func(key string) error) error {
+// The key is valid until then.
+func (j *jsonReader) members(each func(key []byte) error) error {
 	return j.elements('}', func() error {
 		if j.peek() != '"' {
 			return j.expected("a name in double quotes")
 		}
-		key, err := j.quoted()
-		if err != nil {
+		if plain, ok := j.plainString(); ok {
+			j.key = append(j.key[:0], plain...)
+		} else if c, err := j.quoted(); err == nil {
+			j.key = append(j.key[:0], c.text...)
+		} else {
 			return err
 		}
 		if !j.take(':') {
 			return j.expected("a colon")
 		}
-		return each(key.text)
+		return each(j.key)
 	})
 }
 
@@ -120,46 +145,59 @@ func (j *jsonReader) value() (cell, error) {
 	skip := func() error { _, err := j.value(); return err }
 	switch j.peek() {
 	case '"':
+		if plain, ok := j.plainString(); ok {
+			return cell{text: string(plain), exact: true}, nil
+		}
 		return j.quoted()
 	case '[':
 		return cell{fault: "is a list"}, j.elements(']', skip)
 	case '{':
-		return cell{fault: "is an object"}, j.members(func(string) error { return skip() })
+		return cell{fault: "is an object"}, j.members(func([]byte) error { return skip() })
 	}
 	const longest = 400 // digits of a float64 written out in full
-	next, _ := j.text.Peek(min(longest, j.text.Size()))
-	if end := bytes.IndexAny(next, ",]} \t\r\n"); end >= 0 {
-		next = next[:end]
+	next := j.ahead(longest)
+	size := 0
+	for size < min(longest, len(next)) && next[size] > ' ' && next[size] != ',' && next[size] != ']' && next[size] != '}' {
+		size++
 	}
+	next = next[:size]
 	if len(next) == 0 || !json.Valid(next) {
 		return cell{}, j.expected("a value")
 	}
 	c := cell{text: string(next)}
-	_, _ = j.text.Discard(len(next))
+	j.skip(size)
 	if c.text == "null" {
 		return cell{}, nil
 	}
 	return c, nil
 }
 
-// quoted reads the string that comes next.
-func (j *jsonReader) quoted() (cell, error) {
-	data, _ := j.text.Peek(j.text.Buffered())
-	if n := bytes.IndexByte(data[1:], '"'); n >= 0 { // most strings are at hand, and hold no escape
-		if inside := data[1 : 1+n]; bytes.IndexByte(inside, '\\') < 0 && bytes.IndexByte(inside, '\n') < 0 && bytes.IndexByte(inside, '\r') < 0 {
-			c := cell{text: string(inside), exact: true}
-			_, _ = j.text.Discard(n + 2)
-			return c, nil
+// plainString reads the string that comes next if, like most, it is at hand and
+// holds no escape. The bytes are valid until the next read.
+func (j *jsonReader) plainString() ([]byte, bool) {
+	for i, b := range j.window[1:] {
+		if b == '"' {
+			inside := j.window[1 : 1+i]
+			j.skip(i + 2)
+			return inside, true
+		}
+		if b == '\\' || b < ' ' {
+			break
 		}
 	}
-	escaped := false
+	return nil, false
+}
+
+// quoted reads the string that comes next.
+func (j *jsonReader) quoted() (cell, error) {
+	data, escaped := j.window, false
 	for at, skipped := 1, false; ; at++ {
 		if at >= len(data) {
 			if len(data) == j.text.Size() { // too long to keep, so only find its end
-				_, _ = j.text.Discard(len(data))
+				j.skip(len(data))
 				at, skipped = at-len(data), true
 			}
-			if data, _ = j.text.Peek(j.text.Size()); at >= len(data) {
+			if data = j.ahead(at + 1); at >= len(data) {
 				return cell{}, &syntaxError{j.line, "it ends too soon"}
 			}
 		}
@@ -180,7 +218,7 @@ func (j *jsonReader) quoted() (cell, error) {
 			if !ok {
 				return cell{}, &syntaxError{j.line, "a string has a backslash that escapes nothing"}
 			}
-			_, _ = j.text.Discard(at + 1)
+			j.skip(at + 1)
 			return c, nil
 		}
 	}
