@@ -41,8 +41,9 @@ func NewSecret() (s Secret) {
 // A Block is the numbers from First up to, but not including, End.
 type Block struct{ First, End uint64 }
 
-// A Source hands out blocks of numbers, none of them twice. It lets a counter
-// outlive its process, or serve many. A Generator makes one call at a time.
+// A Source hands out blocks of numbers, none below Options.Position or an earlier
+// block. It lets a counter outlive its process, or serve many. A Generator
+// makes one call at a time.
 type Source interface {
 	Reserve(ctx context.Context) (Block, error)
 }

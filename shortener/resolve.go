@@ -67,16 +67,22 @@ func (s *Service) Resolve(ctx context.Context, v Visit) (Redirect, error) {
 		return Redirect{}, explain(err)
 	}
 
-	limited := e.MaxHits != 0
-	switch status := s.Status(e.Link); {
+	to := Redirect{Location: e.URL, Status: cmp.Or(e.RedirectStatus, defaultRedirectStatus)}
+	status, limited := s.Status(e.Link), e.MaxHits != 0
+	if status == StatusActive && e.ForwardQuery && v.Query != "" {
+		if to.Location = appendQuery(e.URL, v.Query); s.flagged(to.Location) {
+			status = StatusFlagged
+		}
+	}
+	switch {
 	case status == StatusFlagged && !limited:
-		return Redirect{Location: e.URL}, refusal(status)
+		return Redirect{Location: to.Location}, refusal(status)
 	case status != StatusActive:
 		return Redirect{}, refusal(status)
-	case s.opts.Self.Loops(e.URL, v.Host):
-		return Redirect{}, &Error{Reason: Loop, Detail: "This link points back at this server. Its owner must give it another target."}
 	case limited && (v.Passive || s.opts.Preview != nil && s.opts.Preview(v.Agent)):
 		return Redirect{Withheld: true}, nil
+	case s.opts.Self.Loops(e.URL, v.Host):
+		return Redirect{}, &Error{Reason: Loop, Detail: "This link points back at this server. Its owner must give it another target."}
 	}
 
 	if err := s.opts.Store.Hit(ctx, e); err != nil {
@@ -84,10 +90,6 @@ func (s *Service) Resolve(ctx context.Context, v Visit) (Redirect, error) {
 	}
 	if s.opts.Clicked != nil {
 		s.opts.Clicked(e.Link, v)
-	}
-	to := Redirect{Location: e.URL, Status: cmp.Or(e.RedirectStatus, defaultRedirectStatus)}
-	if e.ForwardQuery && v.Query != "" {
-		to.Location = appendQuery(e.URL, v.Query)
 	}
 	if e.CacheSeconds != 0 && !limited {
 		to.MaxAge = e.CacheSeconds
@@ -109,11 +111,13 @@ func (s *Service) Status(link Link) Status {
 		return StatusExhausted
 	case !link.NotBefore.IsZero() && s.opts.Now().Before(link.NotBefore):
 		return StatusScheduled
-	case s.opts.Flagged != nil && s.opts.Flagged(link.URL):
+	case s.flagged(link.URL):
 		return StatusFlagged
 	}
 	return StatusActive
 }
+
+func (s *Service) flagged(target string) bool { return s.opts.Flagged != nil && s.opts.Flagged(target) }
 
 // appendQuery adds query to the target's own, ahead of its fragment. Neither is
 // parsed, since parsing would reorder them and escape them anew.

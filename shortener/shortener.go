@@ -17,8 +17,8 @@ import (
 	"example.com/urlshort/validate"
 )
 
-// DefaultMaxURLLength is the default of Options.MaxURLLength.
-const DefaultMaxURLLength = 8192
+// defaultMaxURLLength is what common servers and proxies take in a request line.
+const defaultMaxURLLength = 8192
 
 type (
 	// A Link is a short code and all that is known of it.
@@ -43,7 +43,7 @@ type Options struct {
 	Store        Store
 	Keys         *keygen.Generator
 	Self         *validate.Self // the names of this server, which no link may point to
-	MaxURLLength int
+	MaxURLLength int            // in bytes; 8,192 if zero
 	Now          func() time.Time
 
 	// Admit may refuse a valid link or edit, with an *Error. It may wait.
@@ -78,7 +78,7 @@ func New(opts Options) *Service {
 		opts.Keys = keygen.New(keygen.Options{})
 	}
 	if opts.MaxURLLength == 0 {
-		opts.MaxURLLength = DefaultMaxURLLength
+		opts.MaxURLLength = defaultMaxURLLength
 	}
 	if opts.Now == nil {
 		opts.Now = time.Now
@@ -156,14 +156,15 @@ func (s *Service) Get(ctx context.Context, code string) (Link, error) {
 	return e.Link, explain(err)
 }
 
+// find adds to what a store knows: that a key which was issued and is not there
+// is deleted, even if an alias spells the same letters in another case.
 func (s *Service) find(ctx context.Context, get func(context.Context, string) (store.Entry, error), code string) (store.Entry, error) {
 	e, err := get(ctx, code)
+	missing := errors.Is(err, store.ErrNotFound)
 	switch {
-	case !errors.Is(err, store.ErrNotFound):
-		return e, err
-	case s.opts.Keys.Issued(code):
-		return e, store.ErrDeleted
-	case !norm.NFC.IsNormalString(code): // "é" typed as "e" and an accent
+	case (missing || err == nil && e.Code != code) && s.opts.Keys.Issued(code):
+		return store.Entry{}, store.ErrDeleted
+	case missing && !norm.NFC.IsNormalString(code): // "é" typed as "e" and an accent
 		return get(ctx, norm.NFC.String(code))
 	}
 	return e, err

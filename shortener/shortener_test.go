@@ -49,6 +49,12 @@ func TestADeletedKeyIsGoneForGood(t *testing.T) {
 	code := shorten(t, s, shortener.Settings{URL: target}).Code
 	require.NoError(t, s.Delete(t.Context(), alice, code))
 
+	lookalike := strings.ToLower(code)
+	if lookalike == code {
+		lookalike = strings.ToUpper(code)
+	}
+	_, _ = s.Shorten(t.Context(), shortener.Caller{Owner: "bob"}, shortener.Request{Alias: lookalike, Settings: shortener.Settings{URL: target}})
+
 	for _, spelling := range []string{code, code + ")."} {
 		_, err := s.Resolve(t.Context(), shortener.Visit{Code: spelling})
 		assert.Equal(t, shortener.Gone, shortener.ReasonOf(err))
@@ -91,6 +97,23 @@ func TestAQueryIsForwardedAsSent(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, target+want, to.Location)
 	}
+}
+
+func TestAForwardedQueryCannotLeadToAFlaggedURL(t *testing.T) {
+	s := shortener.New(shortener.Options{Flagged: func(url string) bool { return url == target+"?id=7" }})
+	code := shorten(t, s, shortener.Settings{URL: target, ForwardQuery: true}).Code
+
+	_, err := s.Resolve(t.Context(), shortener.Visit{Code: code, Query: "id=7"})
+	assert.Equal(t, shortener.Flagged, shortener.ReasonOf(err))
+}
+
+func TestAPassiveVisitCannotGuessALimitedLinksHost(t *testing.T) {
+	s := shortener.New(shortener.Options{})
+	code := shorten(t, s, shortener.Settings{URL: target, MaxHits: 1}).Code
+
+	to, err := s.Resolve(t.Context(), shortener.Visit{Code: code, Host: "example.com", Passive: true})
+	require.NoError(t, err)
+	assert.Equal(t, shortener.Redirect{Withheld: true}, to)
 }
 
 func TestSettingsPastTheirLimitsNameTheirField(t *testing.T) {

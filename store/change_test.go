@@ -61,7 +61,8 @@ func TestAnUnlimitedHitDoesNotNeedTheJournal(t *testing.T) {
 
 	e, _ := s.Get(t.Context(), "docs")
 	assert.NoError(t, s.Hit(t.Context(), e))
-	assert.Equal(t, []string{"Docs"}, journal.clicked)
+	assert.NoError(t, s.Hit(t.Context(), Entry{Link: e.Link}))
+	assert.Equal(t, []string{"Docs", "Docs"}, journal.clicked)
 }
 
 // A snapshot is read while writes go on, so it is later than the journal's start.

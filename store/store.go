@@ -78,7 +78,12 @@ func (s *Store) Get(_ context.Context, code string) (Entry, error) {
 
 // Hit counts one redirect of an entry that Get returned. For a link with
 // MaxHits it returns ErrExhausted at the limit, and waits for the journal.
-func (s *Store) Hit(_ context.Context, e Entry) error {
+func (s *Store) Hit(_ context.Context, e Entry) (err error) {
+	if e.hits == nil { // it did not come from Get
+		if e, err = s.exact(e.Code); err != nil {
+			return err
+		}
+	}
 	if e.MaxHits == 0 {
 		e.hits.Add(1)
 		if s.journal != nil {
@@ -102,7 +107,8 @@ func (s *Store) Hit(_ context.Context, e Entry) error {
 	}
 }
 
-// Add stores a new link and returns it with its Seq, or returns ErrTaken.
+// Add stores a new link and returns it with its Seq, or returns ErrTaken. While
+// an alias replaces a deleted one in another case, Get may find neither.
 func (s *Store) Add(_ context.Context, link Link, claim Claim) (Link, error) {
 	defer s.shard(link.Code).lock().Unlock()
 

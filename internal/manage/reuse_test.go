@@ -67,7 +67,7 @@ func FuzzCanonicalURL(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, raw string) {
 		CanonicalURL(raw)
-		target, err := validate.Target(raw, shortener.DefaultMaxURLLength)
+		target, err := validate.Target(raw, 8192)
 		if err != nil {
 			return
 		}
