@@ -2,8 +2,8 @@ package app
 
 import "example.com/urlshort/internal/manage"
 
-// tokenShare is the part of the memory ceiling that idempotency records may take.
-// It leaves most to the links, and is enough for five busy owners in a gibibyte.
+// tokenShare is the part of an empty server's room that idempotency records may
+// take. It leaves most to the links, and is enough for four busy owners in a gibibyte.
 const tokenShare = 12
 
 type managed struct{ tokens *manage.Tokens }

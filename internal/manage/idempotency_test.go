@@ -79,7 +79,7 @@ func TestTokensComeBackFromAJournalAndFromASnapshot(t *testing.T) {
 	f.advance(tokenLifetime)
 
 	snapshot := f.opts.Tokens
-	f.opts.Tokens = NewTokens(f.now, 0)
+	f.opts.Tokens = NewTokens(f.now, 1<<30)
 	f.opts.Tokens.Remember(recorded[0].Token, recorded[0].Link)
 	assert.Equal(t, made, f.create(t, "made", req))
 	assert.Empty(t, f.opts.Tokens.records()[0].link().URL, "a new link's target is not kept")
@@ -93,7 +93,7 @@ func TestTokensComeBackFromAJournalAndFromASnapshot(t *testing.T) {
 
 	f.advance(time.Second)
 	assert.Empty(t, snapshot.records())
-	late := NewTokens(f.now, 0)
+	late := NewTokens(f.now, 1<<30)
 	late.Remember(recorded[0].Token, recorded[0].Link)
 	assert.Zero(t, late.owners.bytes, "a restart does not renew a key")
 }
@@ -134,7 +134,7 @@ func stranger(n int) access.Caller {
 
 func TestACallerKeepsItsLast100000(t *testing.T) {
 	f := newFixture(nil)
-	tb, start := table{NewTokens(f.now, maxPoolBytes)}, liveHeap()
+	tb, start := table{NewTokens(f.now, 1<<30)}, liveHeap()
 	for n := range 100_001 {
 		tb.add(owner("alice"), n)
 	}
@@ -221,4 +221,9 @@ func FuzzParseToken(f *testing.F) {
 			require.Equal(t, tok, again)
 		}
 	})
+}
+
+func TestASmallServerKeepsFewRecords(t *testing.T) {
+	tokens := NewTokens(time.Now, 1<<20)
+	assert.Equal(t, 3<<19, tokens.owners.limit+tokens.strangers.limit)
 }

@@ -37,7 +37,7 @@ func newFixture(journal store.Journal) *fixture {
 	f.report = func(before, after store.Link) { f.Changed(before, after) }
 	links := store.New(store.Options{Journal: journal})
 	f.service = shortener.New(shortener.Options{Store: links, Now: f.now, Changed: func(before, after store.Link) { f.report(before, after) }})
-	f.Manager = New(Options{Store: links, Service: f.service, Tokens: NewTokens(f.now, 0), Now: f.now, KeepExpired: keep})
+	f.Manager = New(Options{Store: links, Service: f.service, Tokens: NewTokens(f.now, 1<<30), Now: f.now, KeepExpired: keep})
 	f.build(context.Background())
 	return f
 }

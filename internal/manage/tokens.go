@@ -21,11 +21,9 @@ const (
 	recordBytes = 160
 	callerBytes = 96
 	linkBytes   = 256
-	// minPoolBytes lets one caller have all its records, however little memory there
-	// is. It is all that the callers without a key get between them.
-	minPoolBytes = callerBytes + tokensPerCaller*recordBytes
-	// maxPoolBytes is ten owners, each using every key that it may.
-	maxPoolBytes = 10 * minPoolBytes
+	// fullCallerBytes is one caller that uses every key that it may. Owners get at
+	// most ten times that, and the callers without a key that much between them.
+	fullCallerBytes = callerBytes + tokensPerCaller*recordBytes
 )
 
 // Tokens remembers the answers to requests that had an Idempotency-Key. It is
@@ -45,12 +43,12 @@ type Tokens struct {
 }
 
 // NewTokens returns an empty table. The owners' records take about budget bytes at
-// most, though never less than 16 MB nor more than 160 MB.
+// most, and the strangers' half of that.
 func NewTokens(now func() time.Time, budget int64) *Tokens {
 	return &Tokens{
 		now:       now,
-		owners:    pool{perCaller: tokensPerCaller, limit: int(min(max(budget, minPoolBytes), maxPoolBytes))},
-		strangers: pool{perCaller: tokensPerCaller, limit: minPoolBytes},
+		owners:    pool{perCaller: tokensPerCaller, limit: int(min(budget, 10*fullCallerBytes))},
+		strangers: pool{perCaller: tokensPerCaller, limit: int(min(budget/2, fullCallerBytes))},
 	}
 }
 

@@ -37,6 +37,7 @@ const (
 // A Ceiling decides what may still be added. It is safe for concurrent use.
 type Ceiling struct {
 	size, limit, budget int64
+	empty               int64 // the room that there was at the start
 	heap                heap
 	now                 func() time.Time
 
@@ -58,7 +59,8 @@ func newCeiling(size int64, h heap, now func() time.Time) *Ceiling {
 	limit := size - outsideGo - size/100
 	c := &Ceiling{size: size, limit: limit, budget: limit - max(limit/100*garbagePercent, minGarbage), heap: h, now: now}
 	c.last = h.read()
-	c.room.Store(c.budget - c.last.lasting)
+	c.empty = c.budget - c.last.lasting
+	c.room.Store(c.empty)
 	return c
 }
 
@@ -68,8 +70,8 @@ func (c *Ceiling) Size() int64 { return c.size }
 // Room returns how many more bytes may be kept. It may be negative.
 func (c *Ceiling) Room() int64 { return c.room.Load() }
 
-// HalfFull reports whether half of the budget is used.
-func (c *Ceiling) HalfFull() bool { return c.Room() < c.budget/2 }
+// halfFull reports whether half of the room that an empty server has is used.
+func (c *Ceiling) halfFull() bool { return c.Room() < c.empty/2 }
 
 // Enforce sets the Go runtime's limit, and returns the function that undoes it.
 func (c *Ceiling) Enforce() (undo func()) {

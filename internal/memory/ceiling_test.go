@@ -97,7 +97,7 @@ func TestAHeapFullOfHolesIsFull(t *testing.T) {
 func TestStrangersGetHalf(t *testing.T) {
 	f, p := newFixture(), shortener.Proposal{Link: shortener.Link{Settings: shortener.Settings{URL: "https://example.com/"}}}
 	assert.NoError(t, f.Admit(p, true))
-	require.True(t, f.Take(f.budget/2))
+	require.True(t, f.Take(f.budget/2+1))
 	assert.Equal(t, shortener.OutOfMemory, shortener.ReasonOf(f.Admit(p, true)))
 	assert.NoError(t, f.Admit(p, false))
 }

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"net"
@@ -14,10 +15,12 @@ import (
 const (
 	// connCost is what net/http holds for a connection: a stack and two buffers.
 	connCost = 24 << 10
-	// A request larger than its read buffer is held besides, in slices that
-	// double. Past maxRequest it is a stream, which its handler accounts for.
-	readBuffer = 4 << 10
-	maxRequest = 96 << 10
+	// A request is held besides: its bytes in slices that double, and a map entry
+	// for each line. An ordinary one weighs less than lightRequest, and is not
+	// charged. Past maxRequest bytes it is a stream, which its handler accounts for.
+	lineCost     = 120
+	lightRequest = 8 << 10
+	maxRequest   = 96 << 10
 	// On a full server, connections may use this much of the room for garbage.
 	connPercent = 3
 	minConns    = 128
@@ -112,30 +115,34 @@ func (l *Listener) forget(c *conn) {
 	delete(l.conns, c)
 }
 
-// A conn takes no lock for a request that fits the read buffer.
+// A conn takes no lock for an ordinary request.
 type conn struct {
 	net.Conn
 	listener *Listener
 	active   atomic.Int64 // when it was opened, answered, or last fed a stream
 	request  atomic.Int64 // bytes read since the last answer
+	weight   atomic.Int64 // the memory that they may take
 }
 
 func (c *conn) touch() { c.active.Store(int64(time.Since(c.listener.start))) }
 
 func (c *conn) Read(b []byte) (int, error) {
 	n, err := c.Conn.Read(b)
-	switch size := c.request.Add(int64(n)); {
-	case size > maxRequest:
+	if n == 0 {
+		return n, err
+	}
+	if c.request.Add(int64(n)) > maxRequest {
 		c.touch()
-	case size > readBuffer && n > 0:
-		c.listener.charge(c, connCost+2*size)
+	} else if weight := c.weight.Add(int64(2*n + lineCost*bytes.Count(b[:n], []byte("\n")))); weight > lightRequest {
+		c.listener.charge(c, connCost+weight)
 	}
 	return n, err
 }
 
 func (c *conn) Write(b []byte) (int, error) {
 	c.touch()
-	if c.request.Swap(0) > readBuffer {
+	c.request.Store(0)
+	if c.weight.Swap(0) > lightRequest {
 		c.listener.charge(c, connCost)
 	}
 	return c.Conn.Write(b)

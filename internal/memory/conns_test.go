@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"bytes"
 	"net"
 	"syscall"
 	"testing"
@@ -62,6 +63,9 @@ func TestAnUnfinishedRequestIsChargedUntilItIsAnswered(t *testing.T) {
 		assert.EqualValues(t, connCost+60<<10, l.used)
 		_, _ = c.Write(nil)
 		assert.EqualValues(t, connCost, l.used)
+
+		_, _ = c.Read(bytes.Repeat([]byte("a:\n"), 1000))
+		assert.Greater(t, l.used, int64(100<<10), "many small headers")
 
 		require.NoError(t, c.Close())
 		_, _ = c.Read(make([]byte, 30<<10))

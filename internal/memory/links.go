@@ -27,7 +27,7 @@ func cost(link shortener.Link) int64 {
 func (c *Ceiling) Admit(p shortener.Proposal, stranger bool) error {
 	growth := cost(p.Link) - cost(p.Before)
 	switch {
-	case stranger && c.HalfFull():
+	case stranger && c.halfFull():
 		return &shortener.Error{Reason: shortener.OutOfMemory, Detail: "This server has no more room for links made without an API key."}
 	case growth > 0 && !c.Take(growth):
 		return &shortener.Error{Reason: shortener.OutOfMemory, Detail: "The server's memory is full. Delete links, or restart it with a larger -max-memory."}
