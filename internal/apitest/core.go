@@ -176,6 +176,10 @@ func (s *Suite) TestMistakesGetTheirAnswerAndTheServerGoesOn() {
 	s.Contains(srv.Post("url=https://example.com").Refused(400, "invalid_body").Detail, `{"longUrl":`)
 	s.Contains(srv.Post("example.com/a").Refused(400, "invalid_url").Detail, "https://")
 	s.Equal("expires", srv.Post(`{"longUrl":"https://example.com","expires":"2099-01-01T00:00:00Z"}`).Refused(400, "invalid_field").Field)
+	s.Equal("expiresAt", srv.Post(with(`"expiresAt":"2999-01-01T00:00:00Z","expiresAt":""`)).Refused(400, "invalid_field").Field)
+	for _, query := range []string{"tag=50%", "tag=a;b", "tags=a"} {
+		srv.Get("/api/v1/urls?"+query).Refused(400, "invalid_field")
+	}
 	s.Equal("longUrl", srv.Post(`{"longUrl":7}`).Refused(400, "invalid_field").Field)
 	srv.With("Expect", "100-continue").Post(strings.Repeat(" ", server.MaxBody)+"https://example.com").Refused(413, "too_large")
 
@@ -186,6 +190,14 @@ func (s *Suite) TestMistakesGetTheirAnswerAndTheServerGoesOn() {
 		s.Equal(allow, r.Header.Get("Allow"))
 	}
 	s.Zero(srv.Hits(code))
+}
+
+// TestAMistypedURLDoesNotUseUpTheRateLimit leaves a stranger's one link to make.
+func (s *Suite) TestAMistypedURLDoesNotUseUpTheRateLimit() {
+	srv := s.start("-public", "-rate", "1")
+	srv.Post("example.com").Refused(400, "invalid_url")
+	srv.Create("https://example.com")
+	srv.Post("https://example.com").Refused(429, "rate_limited")
 }
 
 // TestABasePathMayBeStrippedOrNot is for proxies of both habits.

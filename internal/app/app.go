@@ -154,7 +154,7 @@ func Run(ctx context.Context, cfg config.Config, backend Backend, env Env) (err 
 	srv.Handle(a.routes...)
 	a.http.Handler = srv
 
-	a.greet(env.Stdout, backend)
+	_, _ = io.WriteString(env.Stdout, a.greeting(backend)) // a closed stdout is no reason to stop
 	if env.Ready != nil {
 		env.Ready(a.listener.Addr(), srv.Routes())
 	}

@@ -37,12 +37,12 @@ func (p Program) Run(ctx context.Context, args []string, getenv func(string) str
 		case args[0] == "key":
 			return access.KeyCommand(args[1:], getenv, env.Stdout, env.Stderr)
 		case args[0] == "version":
-			fmt.Fprintln(env.Stdout, p.Name, Version())
+			_, _ = fmt.Fprintln(env.Stdout, p.Name, Version())
 			return 0
 		}
 	}
 	fail := func(code int, err error) int {
-		fmt.Fprintf(env.Stderr, "%s: %s\n", p.Name, strings.ReplaceAll(err.Error(), "\n", "; "))
+		_, _ = fmt.Fprintf(env.Stderr, "%s: %s\n", p.Name, strings.ReplaceAll(err.Error(), "\n", "; "))
 		return code
 	}
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/netip"
 	"time"
@@ -62,34 +61,29 @@ func addresses(addr netip.Addr) []netip.Addr {
 	return all
 }
 
-// greet tells whoever started the server how to use it.
-func (a *App) greet(w io.Writer, backend Backend) {
+// greeting tells whoever started the server how to use it.
+func (a *App) greeting(backend Backend) string {
 	at := a.listening()
-	fmt.Fprintf(w, "urlshort is listening on http://%s\n", at)
+	text := fmt.Sprintf("urlshort is listening on http://%s\n", at)
 	if a.Options.RedirectOnly {
-		fmt.Fprintln(w, "This node serves short links and /healthz alone.")
-		return
+		return text + "This node serves short links and /healthz alone.\n"
 	}
-	fmt.Fprintln(w, backend.Lifetime())
+	text += backend.Lifetime() + "\n"
+	if a.Options.Guard.Local() {
+		text += "Local mode: whoever reaches this port is the admin, and needs no key.\n"
+	}
+	if a.firstKey != "" {
+		text += "First admin key, shown only this once: " + a.firstKey + "\n"
+	}
 
-	auth := ""
-	switch {
-	case a.Options.Guard.Local():
-		fmt.Fprintln(w, "Local mode: whoever reaches this port is the admin, and needs no key.")
-	case a.firstKey != "":
-		fmt.Fprintf(w, "First admin key, shown only this once: %s\n", a.firstKey)
-		fallthrough
-	case !a.Config.Public:
-		auth = ` -H "Authorization: Bearer $KEY"`
+	how, auth, here := "", "", cmp.Or(a.Options.LocalURL, "http://"+at.String())
+	if !a.Options.Guard.Local() && !a.Config.Public {
+		how, auth = ", with an API key in $KEY", ` -H "Authorization: Bearer $KEY"`
 	}
-	if a.Config.Public {
-		auth = ""
-	}
-	here := "http://" + at.String()
 	if at.Addr().IsUnspecified() {
 		here = fmt.Sprintf("http://localhost:%d", at.Port())
 	}
-	fmt.Fprintf(w, "Shorten a link:\n  curl%s -d https://go.dev/doc %s/api/v1/urls\n", auth, cmp.Or(a.Options.LocalURL, here))
+	return text + fmt.Sprintf("Shorten a link%s:\n  curl%s -d https://go.dev/doc %s/api/v1/urls\n", how, auth, here)
 }
 
 // serve answers requests until ctx is done, and then those still in flight.

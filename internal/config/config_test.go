@@ -107,6 +107,8 @@ func TestMistakesGetOneLineWithTheRemedy(t *testing.T) {
 		"-base-url https://a.example/?":         "query",
 		"-base-url https://a.example/#/":        "fragment",
 		"-base-url https://u:secret@a.example":  "user name and password",
+		"-base-url https://a.example/api":       "own routes",
+		"-base-url https://a.example/stats/":    "own routes",
 		"-base-url https://a.example//b":        "plain path",
 		"-base-url https://a.example/a%2Fb":     "plain path",
 		"-base-url https://a.example/%5Cb":      "plain path",

@@ -88,6 +88,10 @@ func parseBaseURL(s string) (base, path string, err error) {
 		strings.Count(path, "/") != strings.Count(escaped, "/") || strings.ContainsFunc(path, unicode.IsControl) {
 		return "", "", errors.New("use a plain path such as /go, without //, %2F, ; or a stray %")
 	}
+	// Routes answer with or without the path, so it must not look like the start of one.
+	if dir := path + "/"; path == "/api" || strings.HasPrefix(dir, "/api/v1/") || strings.HasPrefix(dir, "/stats/") || strings.HasPrefix(dir, "/-/") {
+		return "", "", errors.New("its path is that of the server's own routes; use another, such as /go")
+	}
 	return u.Scheme() + "://" + u.Host() + escaped, path, nil
 }
 

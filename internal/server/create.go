@@ -65,10 +65,16 @@ func (r *Request) Create(req shortener.Request, idempotencyKey string) (Created,
 }
 
 func (r *Request) shorten(ctx context.Context, req shortener.Request) (shortener.Link, error) {
-	if err := r.server.opts.Guard.AllowCreate(ctx, r.Caller); err != nil {
+	guard, service := r.server.opts.Guard, r.server.opts.Service
+	if !guard.Local() { // where there are limits, a mistyped URL does not count against them
+		if _, err := service.CheckImport(r.Actor(), shortener.Link{Settings: req.Settings}); err != nil {
+			return shortener.Link{}, err
+		}
+	}
+	if err := guard.AllowCreate(ctx, r.Caller); err != nil {
 		return shortener.Link{}, err
 	}
-	return r.server.opts.Service.Shorten(ctx, r.Actor(), req)
+	return service.Shorten(ctx, r.Actor(), req)
 }
 
 func (s *Server) create(w http.ResponseWriter, r *Request) error {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,7 +39,7 @@ func parseCreate(body []byte) (req shortener.Request, err error) {
 		switch f.name {
 		case "customAlias", "alias":
 			var alias string
-			err = decode(f, &alias, "a string")
+			err = f.decodeString(&alias)
 			if req.Alias == "" {
 				req.Alias = alias
 			} else if alias != "" && alias != req.Alias {
@@ -86,33 +85,68 @@ func parseEdit(body []byte) (func(*shortener.Settings), error) {
 // trimBody drops white space, and the byte-order mark of a file saved on Windows.
 func trimBody(body []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))) }
 
-// parseObject returns an object's members by name, so that of several faults
-// the same one is always reported.
-func parseObject(body []byte) ([]field, error) {
+// maxFields is over twice the number that there are, so an object that is cut
+// short there has an unknown one among the rest.
+const maxFields = 40
+
+// parseObject returns an object's members in their order. Decoding it into a map
+// would keep the last of two with one name, and take several times as long.
+func parseObject(body []byte) (fields []field, err error) {
 	if !utf8.Valid(body) { // encoding/json would replace the bad bytes in silence
 		return nil, Errorf(InvalidBody, "", "The body is not UTF-8. %s", example)
 	}
 	if !bytes.HasPrefix(body, []byte("{")) {
 		return nil, Errorf(InvalidBody, "", "The body is not a JSON object. %s", example)
 	}
-	var object map[string]json.RawMessage
-	if err := json.Unmarshal(body, &object); err != nil {
-		return nil, Errorf(InvalidBody, "", "The body is broken JSON: %v. %s", err, example)
+	if !json.Valid(body) {
+		return nil, Errorf(InvalidBody, "", "The body is broken JSON: %v. %s", json.Unmarshal(body, new(json.RawMessage)), example)
 	}
-	fields := make([]field, 0, len(object))
-	for _, name := range slices.Sorted(maps.Keys(object)) {
-		fields = append(fields, field{name, object[name]})
+	// The body is known to be good, so only its strings and brackets need following.
+	depth, start, colon := 0, 1, 0
+	for i := 0; i < len(body) && len(fields) < maxFields; i++ {
+		c := body[i]
+		switch c {
+		case '"':
+			for i++; body[i] != '"'; i++ {
+				if body[i] == '\\' {
+					i++
+				}
+			}
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		}
+		if c == ':' && depth == 1 {
+			colon = i
+		} else if (c == ',' && depth == 1 || depth == 0) && colon > start {
+			f := field{unquote(bytes.TrimSpace(body[start:colon])), bytes.TrimSpace(body[colon+1 : i])}
+			if slices.ContainsFunc(fields, func(other field) bool { return other.name == f.name }) {
+				return nil, Errorf(shortener.InvalidField, clip(f.name), "%q is given twice. Give it once.", clip(f.name))
+			}
+			fields, start = append(fields, f), i+1
+		}
 	}
 	return fields, nil
+}
+
+// unquote returns the text of a good JSON string.
+func unquote(quoted []byte) string {
+	if !bytes.ContainsRune(quoted, '\\') {
+		return string(quoted[1 : len(quoted)-1])
+	}
+	var text string
+	_ = json.Unmarshal(quoted, &text)
+	return text
 }
 
 // set gives the setting that f names its value. Null clears it.
 func (f field) set(s *shortener.Settings) error {
 	switch f.name {
 	case "longUrl":
-		return decode(f, &s.URL, "a string")
+		return f.decodeString(&s.URL)
 	case "title":
-		return decode(f, &s.Title, "a string")
+		return f.decodeString(&s.Title)
 	case "tags":
 		return decode(f, &s.Tags, "a list of strings")
 	case "notBefore":
@@ -145,6 +179,14 @@ func decode[T any](f field, into *T, want string) error {
 	if json.Unmarshal(f.value, into) != nil {
 		return f.invalid("must be " + want + ".")
 	}
+	return nil
+}
+
+func (f field) decodeString(into *string) error {
+	if f.value[0] != '"' {
+		return decode(f, into, "a string")
+	}
+	*into = unquote(f.value)
 	return nil
 }
 

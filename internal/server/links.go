@@ -138,11 +138,14 @@ type Page struct {
 }
 
 func (s *Server) list(w http.ResponseWriter, r *Request) error {
+	params, err := r.Query("limit", "cursor", "q", "tag")
+	if err != nil {
+		return err
+	}
 	limit, err := r.IntParam("limit", 50, 1, 1000)
 	if err != nil {
 		return err
 	}
-	params := r.URL.Query()
 	page, err := s.opts.Lister.List(r.Context(), Query{
 		Caller: r.Actor(), Text: params.Get("q"), Tag: params.Get("tag"), Cursor: params.Get("cursor"), Limit: limit,
 	})

@@ -1,9 +1,12 @@
 package server
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/julienschmidt/httprouter"
 
@@ -23,6 +26,21 @@ type Request struct {
 
 // Param returns a named part of the route's path.
 func (r *Request) Param(name string) string { return r.params.ByName(name) }
+
+// Query returns the query parameters, which must all be among known. A filter
+// that is mistyped must not select everything.
+func (r *Request) Query(known ...string) (url.Values, error) {
+	params, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, Errorf(shortener.InvalidField, "", "The query cannot be read. Write %% as %%25, and ; as %%3B.")
+	}
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		if !slices.Contains(known, name) {
+			return nil, Errorf(shortener.InvalidField, clip(name), "%q is not a parameter here. There are %s.", clip(name), strings.Join(known, ", "))
+		}
+	}
+	return params, nil
+}
 
 // IntParam returns a query parameter that must lie between least and most, or
 // fallback if it is absent.

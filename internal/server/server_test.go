@@ -3,6 +3,7 @@ package server
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -192,10 +193,18 @@ func BenchmarkRedirect(b *testing.B) {
 }
 
 func FuzzBody(f *testing.F) {
-	for _, seed := range []string{"https://example.com", "url=x", `{"longUrl":"x","tags":["a"],"maxHits":1,"expiresAt":"2030-01-01T00:00:00+0530"}`, `{"alias":null,"code":1}`} {
+	for _, seed := range []string{"https://example.com", "url=x", `{"longUrl":"x","tags":["a"],"maxHits":1,"expiresAt":"2030-01-01T00:00:00+0530"}`, `{"alias":null,"code":1}`, `{ }`, `{ "a\"," : {"b":[1,"}:"]} , "":"\\"}`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
+		if fields, err := parseObject(trimBody(body)); err == nil && len(fields) < maxFields {
+			var want map[string]json.RawMessage
+			require.NoError(t, json.Unmarshal(trimBody(body), &want))
+			require.Len(t, fields, len(want))
+			for _, f := range fields {
+				require.Equal(t, want[f.name], f.value)
+			}
+		}
 		req, createErr := parseCreate(body)
 		change, editErr := parseEdit(body)
 		for _, err := range []error{createErr, editErr} {
