@@ -3,12 +3,7 @@ package journal
 import (
 	"context"
 	"fmt"
-	"hash/maphash"
-	"runtime"
 	"strings"
-	"sync"
-
-	"example.com/urlshort/store"
 )
 
 // Load fills an empty state from the directory, and keeps it from then on. Only
@@ -36,12 +31,6 @@ func (j *Journal) Load(state State) error {
 func (j *Journal) replay(r *reader) error {
 	var held contents
 	inSnapshot := r.header.role != roleJournal
-	crew := newCrew(func(c *store.Change) {
-		if !inSnapshot {
-			j.usage.note(j.state.Links, c)
-		}
-		j.state.Links.Replay(*c)
-	})
 	err := r.all(func(rec *record, raw string) error {
 		held.count(rec.kind, len(raw), rec.change.Link.Seq)
 		if rec.change.Token != "" {
@@ -50,11 +39,13 @@ func (j *Journal) replay(r *reader) error {
 			j.remember(own.change.Token, own.change.Link)
 		}
 		if rec.kind == kindPut || rec.kind == kindRemove || rec.kind == kindCount {
-			crew.add(&rec.change)
+			if !inSnapshot {
+				j.usage.note(j.state.Links, &rec.change)
+			}
+			j.state.Links.Replay(rec.change)
 		}
 		return nil
 	})
-	crew.finish()
 	if inSnapshot {
 		held.size = r.size
 		j.usage.replace(baseline{contents: held})
@@ -99,69 +90,4 @@ func (j *Journal) resume() error {
 	}
 	j.sweep()
 	return nil
-}
-
-const (
-	// Decoding is a fifth of the work, so one reader cannot feed more workers.
-	maxWorkers = 4
-	// batchSize changes make the cost of handing them over negligible.
-	batchSize = 256
-)
-
-// A crew replays changes on several cores, since the store spends most of its
-// time waiting for memory. Order matters only among the changes of one code, and
-// those all go to one worker.
-type crew struct {
-	workers []worker
-	spent   chan []store.Change
-	done    sync.WaitGroup
-}
-
-type worker struct {
-	next    []store.Change
-	batches chan []store.Change
-}
-
-func newCrew(apply func(*store.Change)) *crew {
-	const queued = 4 // batches, which is also all that bounds the crew's memory
-	n := min(runtime.GOMAXPROCS(0), maxWorkers)
-	c := &crew{workers: make([]worker, n), spent: make(chan []store.Change, n*(queued+2))}
-	for i := range c.workers {
-		batches := make(chan []store.Change, queued)
-		c.workers[i].batches = batches
-		c.done.Go(func() {
-			for batch := range batches {
-				for i := range batch {
-					apply(&batch[i])
-				}
-				select {
-				case c.spent <- batch[:0]:
-				default:
-				}
-			}
-		})
-	}
-	return c
-}
-
-func (c *crew) add(change *store.Change) {
-	w := &c.workers[maphash.String(codeSeed, change.Link.Code)%uint64(len(c.workers))]
-	if w.next = append(w.next, *change); len(w.next) < batchSize {
-		return
-	}
-	w.batches <- w.next
-	select {
-	case w.next = <-c.spent:
-	default:
-		w.next = nil
-	}
-}
-
-// finish returns once every change is applied.
-func (c *crew) finish() {
-	for _, w := range c.workers {
-		w.batches <- w.next
-		close(w.batches)
-	}
-	c.done.Wait()
 }
