@@ -120,6 +120,9 @@ func (s *Server) fail(w http.ResponseWriter, r *Request, p Problem, forPeople bo
 		s.opts.ErrorPage(w, r, p)
 		return
 	}
+	if p.Target != "" { // a page sets it apart; JSON has no field for it
+		p.Detail += " Its destination is " + p.Target
+	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	_ = encode(w, p.Status, p) // a Problem always encodes
 }

@@ -25,9 +25,7 @@ func (s *Server) redirect(w http.ResponseWriter, r *http.Request, code string) i
 	to, err := s.opts.Service.Resolve(r.Context(), s.visit(r, code))
 	if err != nil {
 		problem := ProblemOf(err)
-		if problem.Target = to.Location; problem.Target != "" {
-			problem.Detail += " Its destination is " + problem.Target
-		}
+		problem.Target = to.Location
 		s.fail(w, &Request{Request: r, server: s}, problem, true)
 		return problem.Status
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
@@ -58,7 +57,6 @@ func (s *Site) describe(r *server.Request, p server.Problem) problemPage {
 		}
 	case shortener.Flagged:
 		page.Heading, page.Warning, page.HasHome = "This link may not be safe", true, false
-		page.Detail, _, _ = strings.Cut(p.Detail, " Its destination is ") // the page sets that apart
 		page.Advice = "The site may try to steal your passwords or harm your device. If you did not expect this link, close this page."
 	case shortener.Loop:
 		page.Heading = "This link goes in a circle"
