@@ -41,14 +41,14 @@ func Preview(header string) bool { return isPreview(normal(header)) }
 func normal(header string) string { return strings.ToLower(header[:min(len(header), MaxLength)]) }
 
 func isPreview(s string) bool {
-	return containsAny(s, previewWords) || hasAnyPrefix(s, previewPrefixes)
+	return containsAny(s, previewWords) || hasAnyPrefix(s, previewPrefixes) || s == viberPreview
 }
 
 func isBot(s string, a Agent) bool {
 	switch {
-	case isPreview(s), hasAnyPrefix(s, scriptPrefixes), containsAny(strings.ReplaceAll(s, notABot, ""), botWords):
+	case isPreview(s), hasAnyPrefix(s, scriptPrefixes), containsAny(s, botWords):
 		return true
-	case !inApp(s) && containsAny(s, choreWords):
+	case !inApp(s) && containsAny(withoutModel(s), choreWords):
 		return true
 	case a.Browser == 0 && a.System == 0:
 		return !containsAny(s, rareClients)
@@ -57,9 +57,21 @@ func isBot(s string, a Agent) bool {
 	return strings.Contains(s, "compatible") && a.Browser != explorer && !containsAny(s, rareClients)
 }
 
-// inApp knows the web views of Android, and those of iOS, which leave out "Safari".
+// withoutModel cuts the model out of "(Linux; Android 14; MODEL)".
+func withoutModel(s string) string {
+	before, rest, _ := strings.Cut(s, "; android ")
+	if model, after, ok := strings.Cut(rest, ")"); ok && strings.Count(model, ";") <= maxModelFields {
+		return before + after
+	}
+	return s
+}
+
+// maxModelFields follow Android's version: a language, in old browsers, and the model.
+const maxModelFields = 2
+
+// inApp knows the web views of Android, Facebook's, and those of iOS, which leave out "Safari".
 func inApp(s string) bool {
-	return strings.Contains(s, "; wv)") || strings.Contains(s, " mobile/") && !strings.Contains(s, "safari/")
+	return strings.Contains(s, "; wv)") || strings.Contains(s, "fbav/") || strings.Contains(s, " mobile/") && !strings.Contains(s, "safari/")
 }
 
 func deviceOf(s string, system System) Device {

@@ -10,27 +10,33 @@ var (
 		"slackbot", "slack-imgproxy", "discordbot", "telegrambot", "kakaotalk-scrap", "line-poker",
 		"mastodon/", "pleroma", "akkoma", "misskey", "summalybot", "cardyb", "vkshare",
 		"mattermost-bot", "zulipurl", "rocket.chat/", "viberbot", "google-pagerenderer", "/web/snippet",
+		"googlemessages", "meta-externalhit", "odklbot", "onebox", "compatible; january/",
 	}
 	// Signal signs its previews as WhatsApp.
-	previewPrefixes = []string{"whatsapp", "synapse"}
+	previewPrefixes = []string{
+		"whatsapp", "synapse", "lemmy/", "friendica", "gotosocial", "pinterest/0.", "nextcloud server",
+	}
+	// The whole header. With a version after it, it is the app's own.
+	viberPreview = "viber"
 )
 
 var (
 	botWords = []string{
 		// What a crawler calls itself, and where to complain about it.
-		"bot", "crawl", "spider", "scrap", "http:", "https:", "www.",
+		"crawl", "spider", "scrap", "http:", "https:", "www.",
 		// Browsers that a program drives.
 		"headless", "phantomjs", "selenium", "puppeteer", "playwright", "lighthouse", "pagespeed", "synthetic",
+		"cypress/", "jsdom/",
 		// Google's fetchers, and libraries that name the system they run on.
 		"google-", "-google", "googleother", "python", "java/", "httpclient", "http-client", "powershell",
 	}
-	// A make of phone.
-	notABot = "cubot"
 
-	// What a program says it does, or whose it is. These do not count in an
-	// app's built-in browser, which adds the app's name, whatever that may be.
+	// What a program says it is or does, or whose it is. People's headers hold
+	// these by chance, so they count neither in a phone's model (Cubot, FOSSiBOT)
+	// nor in an app's built-in browser, which adds the names of the app, the
+	// phone's maker and the carrier.
 	choreWords = []string{
-		"fetch", "scan", "check", "monitor", "uptime", "probe", "index", "archiv", "validat", "verif",
+		"bot", "fetch", "scan", "check", "monitor", "uptime", "probe", "index", "archiv", "validat", "verif",
 		"analy", "audit", "inspect", "feed", "agent", "proxy", "survey", "research", "test", "render",
 		".com", ".org", ".io",
 	}
