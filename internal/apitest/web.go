@@ -244,6 +244,37 @@ func (s *Suite) TestPageWithoutAnalytics() {
 	s.NotContains(page, `class="chart"`)
 }
 
+// TestPagesSayIfLinksAreLostAtExit holds the pages to what the start-up message says.
+func (s *Suite) TestPagesSayIfLinksAreLostAtExit() {
+	keys := NewKeys(s.T())
+	srv := s.start("-keys", keys.File, "-public")
+	const warning = "lost when the server stops"
+	admin := s.signedIn(srv, keys.Admin)
+	for _, path := range []string{"/", "/-/links", "/-/transfer"} {
+		s.Equal(strings.Contains(srv.Stdout, "lost at exit"), strings.Contains(admin.Get(path).Body, warning), path)
+	}
+	s.NotContains(s.signedIn(srv, keys.Alice).Get("/").Body, warning)
+	s.NotContains(srv.browser().Get("/").Body, warning)
+}
+
+// TestPageHintsFit checks that a link's page gives no advice that cannot help.
+func (s *Suite) TestPageHintsFit() {
+	keys := NewKeys(s.T())
+	for header, hint := range map[string]bool{"": true, "CF-IPCountry": false} {
+		srv := s.start("-keys", keys.File, "-trusted-proxy", "127.0.0.1/32", "-country-header", header).As(keys.Admin)
+		srv.Create(`{"longUrl":"https://example.com/","alias":"on"}`)
+		srv.Create(`{"longUrl":"https://example.com/","alias":"off","disabled":true}`)
+		s.Contains(srv.Get("/-/links/on").Body, "Open the link")
+		s.NotContains(srv.Get("/-/links/off").Body, "Open the link")
+
+		srv.With("User-Agent", "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0").Get("/on")
+		awaitReport(srv, "on", "", 1)
+		page := srv.Get("/-/links/on").Body
+		s.Contains(page, "1 by people, 0 by bots")
+		s.Equal(hint, strings.Contains(page, "-geoip"), header)
+	}
+}
+
 // TestPagesForDeadLinks checks what a browser is shown, and what it is not.
 func (s *Suite) TestPagesForDeadLinks() {
 	srv := s.start("-blocklist", WriteFile(s.T(), "bad.example\n"))

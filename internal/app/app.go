@@ -53,6 +53,8 @@ type App struct {
 	Limiter  access.Limiter
 	Lookup   func(context.Context, string) (store.Entry, error) // set in Open
 	Clicked  func(shortener.Link, shortener.Visit)
+	// LostAtExit is set if links last no longer than the process.
+	LostAtExit bool
 	// KeepFirstKey saves the hash of a first admin key unless one is saved
 	// already, and returns the one that is.
 	KeepFirstKey func(ctx context.Context, hash string) (string, error)

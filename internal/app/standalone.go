@@ -34,6 +34,7 @@ func (b *Standalone) Open(_ context.Context, a *App) (shortener.Store, *keygen.G
 // Attach implements Backend. What the data directory refills is made first, and
 // what reads the links comes after they are back.
 func (b *Standalone) Attach(_ context.Context, a *App) error {
+	a.LostAtExit = b.Dir == ""
 	b.makeManaged(a)
 	if err := b.makeAnalytics(a); err != nil {
 		return err

@@ -13,6 +13,7 @@ func (a *App) wireWeb() error {
 		Service: a.Service, Guard: a.Options.Guard, Now: a.Now, Lister: a.Options.Lister, Reporter: a.Reporter,
 		Import: a.handlerOf(http.MethodPost, "/api/v1/import"), Export: a.handlerOf(http.MethodGet, "/api/v1/export"),
 		BaseURL: a.Config.BaseURL, RedirectOnly: a.Options.RedirectOnly,
+		LostAtExit: a.LostAtExit, HasCountries: a.Config.GeoIP != "" || a.Config.CountryHeader != "",
 	})
 	a.Handle(site.Routes()...)
 	a.Options.ErrorPage = site.ErrorPage

@@ -43,6 +43,7 @@ func TestBrowserShortensCountsEditsImportsAndDeletes(t *testing.T) {
 	// By keyboard alone: type, Enter to shorten, Enter to copy.
 	b.open(200, p.URL)
 	b.see("#recent", "No links yet")
+	b.see("footer", "memory only")
 	b.load(200, keysAt("#longUrl", target+kb.Enter))
 	short := evaluate[string](b, `document.querySelector("#made .short").href`)
 	code := short[strings.LastIndex(short, "/")+1:]
@@ -142,13 +143,14 @@ func TestBrowserOverPlainHTTPUnderABasePath(t *testing.T) {
 }
 
 func TestBrowserWithoutJavaScript(t *testing.T) {
-	p := startServer(t)
+	p := startServer(t, "-data", t.TempDir())
 	b := startBrowser(t, p)
 	call(b, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 	b.open(200, p.URL)
 	b.load(200, chromedp.SendKeys(chromedp.CSS("#longUrl"), "example.com/plain"+kb.Enter))
 	b.see("#made .target", "https://example.com/plain")
 	assert.True(t, evaluate[bool](b, `document.querySelector("#made .copy").hidden`), "no button that would do nothing")
+	assert.NotContains(t, evaluate[string](b, "document.body.innerText"), "memory only")
 	short := evaluate[string](b, `document.querySelector("#made .short").href`)
 	assert.Equal(t, short, decodeQR(t, run(b, chromedp.Screenshot(chromedp.CSS(".qr img")))))
 }

@@ -69,6 +69,8 @@ type reportPage struct {
 	Report server.Report
 	Chart  chart
 	Tables []table
+
+	HintCountries bool // the visitor could give the server a source of them
 }
 
 func (s *Site) link(w http.ResponseWriter, r *server.Request) error {
@@ -89,6 +91,7 @@ func (s *Site) link(w http.ResponseWriter, r *server.Request) error {
 		}
 		page.Chart = newChart(page.Report.Series, page.Span.granularity, page.Zone)
 		page.Tables = tablesOf(page.Report)
+		page.HintCountries = page.Admin && !s.opts.HasCountries
 	}
 	return s.render(w, http.StatusOK, "link", page)
 }
@@ -101,7 +104,6 @@ type table struct {
 	Title       string
 	Rows, More  []tableRow
 	OfCountries bool // the names are codes, which the script spells out
-	AllUnknown  bool
 }
 
 type tableRow struct {
@@ -121,7 +123,6 @@ func tablesOf(r server.Report) []table {
 	}
 	countries := newTable("Countries", r.Countries)
 	countries.OfCountries = true
-	countries.AllUnknown = len(r.Countries) == 1 && r.Countries[0].Name == "unknown"
 	return []table{
 		newTable("Referrers", r.Referrers), countries,
 		newTable("Devices", r.Devices), newTable("Browsers", r.Browsers), newTable("Systems", r.Systems),

@@ -36,6 +36,10 @@ type Options struct {
 
 	BaseURL      string // as a browser spells it, or empty
 	RedirectOnly bool   // no route is mounted, so an error page may point to none
+
+	// For the hints that only an admin is shown.
+	LostAtExit   bool // links last no longer than the process
+	HasCountries bool // the server has a way to tell a click's country
 }
 
 // A Site is the pages of one server. It is safe for concurrent use.
