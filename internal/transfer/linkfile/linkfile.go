@@ -71,7 +71,7 @@ func Open(data *Buffer, opts Options) (*File, error) {
 	if f.scan, err = detect(head, err != nil, opts.Now); err != nil {
 		return nil, err
 	}
-	var s survey
+	s := survey{zone: opts.Zone}
 	if err := f.scan(text, s.add); err != nil {
 		return nil, err
 	}

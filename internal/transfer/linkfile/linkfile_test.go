@@ -186,6 +186,23 @@ func TestTables(t *testing.T) {
 	}
 }
 
+func TestTimesThatNameTheirZoneTellTheOrder(t *testing.T) {
+	zone, err := time.LoadLocation("America/New_York")
+	require.NoError(t, err)
+	open := func(file string) (*File, error) {
+		var data Buffer
+		_, _ = data.Write([]byte(expand(file)))
+		return Open(&data, Options{Zone: zone})
+	}
+	const ambiguous = "url,created\n@a,1/2/2025 10:00 AM EST\n"
+	_, err = open(ambiguous)
+	require.ErrorContains(t, err, "dateOrder")
+
+	f, err := open(ambiguous + "@b,1/20/2025 10:00 AM EST\n")
+	require.NoError(t, err)
+	assert.Equal(t, "2025-01-02T15:00:00Z", timeCell(slices.Collect(f.Records())[0].Link.CreatedAt))
+}
+
 func TestAColumnThatBeginsAfterTheSampleIsNotDropped(t *testing.T) {
 	got := summary(t, expand(strings.Repeat("@a,\n", sampleLines)+"@b,code\n"))
 	assert.True(t, strings.HasSuffix(got, "500 /a; 501 invalid_body"), got)

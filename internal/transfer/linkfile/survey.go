@@ -9,6 +9,8 @@ import (
 
 // A survey gathers from every row what no single row can tell.
 type survey struct {
+	zone *time.Location // a time that names its zone, as EST, is a date only in that one
+
 	dayFirst, monthFirst, eitherFirst sighting // dates that can be read only so, or both ways
 	dotted                            bool     // there is a date such as 03.04.2025
 
@@ -58,8 +60,8 @@ func (s *survey) noteEncoding(r *row) {
 }
 
 func (s *survey) noteDate(text string, line int) {
-	dayFirst, asDayFirst := parseDate(text, time.UTC, DayFirst)
-	monthFirst, asMonthFirst := parseDate(text, time.UTC, MonthFirst)
+	dayFirst, asDayFirst := parseDate(text, s.zone, DayFirst)
+	monthFirst, asMonthFirst := parseDate(text, s.zone, MonthFirst)
 	here := sighting{line, text}
 	switch {
 	case asDayFirst && !asMonthFirst:
