@@ -192,6 +192,9 @@ func (t *table) scan(text *bufio.Reader, each func(*row) error) error {
 			r.err = rowError(malformed, "%s", l.fault)
 		case !r.cells[fieldTarget].isURL() && t.isAside(l):
 			return nil
+		case t.swallowsRows(l):
+			r = row{line: l.number, err: rowError(malformed, "A quote joins lines %d to %d into one row, though they look like rows of their own. Remove the stray quotes, and send those lines again.",
+				l.number, l.number+l.breaks)}
 		case len(l.cells) > t.width:
 			r = row{line: l.number, err: rowError(malformed, "This row has %d cells, and the table has %d columns. Put quotes around a cell that holds %q.",
 				len(l.cells), t.width, t.separator)}
@@ -199,9 +202,47 @@ func (t *table) scan(text *bufio.Reader, each func(*row) error) error {
 			r.err = rowError(malformed, "This row uses a column that the first rows leave empty, so nothing tells what it holds. Give the file a header.")
 		case t.separator == noSeparator && slices.ContainsFunc(laterWords(l.cells[0].text), isURL):
 			r.err = rowError(malformed, "This line has several URLs. Give each a line of its own.")
+		case t.separator == noSeparator && t.header == 0 && r.cells[fieldTarget].isURL() && hasSecondCell(trim(l.cells[0].text)):
+			r.err = rowError(malformed, "This line seems to have more than a URL, and the others do not; %s.", addHeader)
 		}
 		return each(&r)
 	})
+}
+
+// swallowsRows reports whether a quoted cell begins in one row and ends in the
+// same column of another. A program that quotes nothing writes that for the
+// titles `"Best` and `TV 55"`. Our own files quote properly, and may hold any title.
+func (t *table) swallowsRows(l *line) bool {
+	if l.breaks == 0 || t.layout[fieldGenerated] != absent {
+		return false
+	}
+	target, separator := t.layout[fieldTarget], string(t.separator)
+	for column, c := range l.cells {
+		start, end := strings.IndexAny(c.text, "\r\n"), strings.LastIndexAny(c.text, "\r\n")
+		if start < 0 || strings.Count(c.text[:start], separator) != len(l.cells)-1-column || strings.Count(c.text[end+1:], separator) != column {
+			continue
+		}
+		if target < column && isURL(strings.Split(c.text[end+1:], separator)[target]) ||
+			column < target && target < len(l.cells) && isURL(strings.Split(c.text[:start], separator)[target-column]) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasSecondCell reports whether a separator in a URL is followed by a space or,
+// before any query, by another URL.
+func hasSecondCell(url string) bool {
+	path := len(url)
+	if i := strings.IndexAny(url, "?#"); i >= 0 {
+		path = i
+	}
+	for i := range len(url) - 1 {
+		if strings.IndexByte(separators, url[i]) >= 0 && (url[i+1] == ' ' || i < path && hasScheme(url[i+1:])) {
+			return true
+		}
+	}
+	return false
 }
 
 // laterWords returns the words of text after the first.

@@ -169,6 +169,11 @@ func TestTables(t *testing.T) {
 		{"dots put the day first", "url,date\n@a,03.04.2025\n", "2 /a created=2025-04-03T00:00:00Z"},
 		{"either order gives one date", "url,date\n@a,03/03/2025\n", "2 /a created=2025-03-03T00:00:00Z"},
 		{"damage among UTF-8", "url,title\n@a,Größe\n@b,Größ\xc3\n", "2 /a title=Größe; 3 invalid_body"},
+		{"two stray quotes do not hide the rows between them", "url\ttitle\thits\n@a\t\"Best\t1\n@b\tx\t2\n@c\tTV 55\"\t3\n@d\ty\t4\n", "2 invalid_body; 5 /d hits=4 title=y"},
+		{"nor with the title first", "title,url\n\"Best,@a\nTV 55\",@b\ny,@c\n", "2 invalid_body; 4 /c title=y"},
+		{"a title may have a URL on its second line", "url,title\n@a,\"see\n@b\"\n", "2 /a title=see\nhttps://e.test/b"},
+		{"our own titles may look like rows", "longUrl,title,generated\n@a,\"x,\n@b,y\",\n", "2 /a title=x,\nhttps://e.test/b,y"},
+		{"a second cell in a list", "@a\n@b, promo\n@c,@d\n@e?u=1,@f\n@g\n@h\n@i\n", "1 /a; 2 invalid_body; 3 invalid_body; 4 /e?u=1,https://e.test/f; 5 /g; 6 /h; 7 /i"},
 		{"an overlong line", "url,code\n@" + strings.Repeat("a", 2*maxRow) + ",a\r\n@b,b\n", "2 invalid_body; 3 /b code=b"},
 
 		{"a list", "# spring\n@a\n\nnot a url\n @b \n@c @d\n", "2 /a; 4 not a url; 5 /b; 6 invalid_body"},

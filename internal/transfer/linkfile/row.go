@@ -28,8 +28,9 @@ type cell struct {
 
 func (c cell) isURL() bool { return isURL(c.text) }
 
-func isURL(s string) bool {
-	s = trim(s)
+func isURL(s string) bool { return hasScheme(trim(s)) }
+
+func hasScheme(s string) bool {
 	return len(s) >= 7 && strings.EqualFold(s[:7], "http://") || len(s) >= 8 && strings.EqualFold(s[:8], "https://")
 }
 
