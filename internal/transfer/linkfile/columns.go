@@ -14,7 +14,7 @@ type field uint8
 const (
 	fieldTarget field = iota
 	fieldCode
-	fieldShortURL  // gives the code if fieldCode does not
+	fieldShortURL  // gives a code too, if fieldCode has none or another
 	fieldMoreCodes // each gives a link of its own
 	fieldHits
 	fieldCreated
@@ -43,19 +43,19 @@ const (
 // A member of a nested JSON object has that object's name in front of its own.
 var columnNames = [fieldCount]string{
 	fieldTarget: "longurl longlink destinationurl destinationlink targeturl targetlink originalurl originallink " +
-		"fullurl redirecturl redirectto destination target long url urls link links href uri website webaddress address to",
-	fieldCode: "shortcode keyword source+target address+target code slug customslug customcode customkeyword backhalf vanity " +
-		"short shortname shortkey shortid key from+to",
-	fieldShortURL:  "shorturl shortlink shortenedurl shortenedlink bitlink bitlylink link url",
+		"fullurl finalurl redirecturl redirectto redirectsto destination target long url urls link links href uri website webaddress address to",
+	fieldCode: "shortcode keyword source+target sourceurl+targeturl address+target from+to code slug customslug customcode customkeyword backhalf vanity " +
+		"short shortname shortkey shortid slashtag key",
+	fieldShortURL:  "shorturl shortlink shortenedurl shortenedlink bitlink bitlylink bitlyurl tinyurl link url",
 	fieldMoreCodes: "customlink customlinks custombitlink custombitlinks custombackhalf customalias alias",
 	fieldHits: "hits clicks visits engagements totalclicks totalvisits totalengagements visitssummarytotal " +
-		"visitcount visitscount clickcount hitcount numclicks views",
+		"visitcount visitscount clickcount hitcount numclicks numberofclicks totalhits views",
 	fieldCreated:        "createdat datecreated created createdon createddate creationdate createdtime dateadded timestamp date",
 	fieldOwner:          "owner",
 	fieldTitle:          "title linktitle description notes+longlink name",
 	fieldTags:           "tags tag labels",
 	fieldNotBefore:      "notbefore validsince metavalidsince validfrom startsat",
-	fieldExpires:        "expiresat validuntil metavaliduntil expirein expirytime expires expireson expireat expiry expirydate expiration expirationdate",
+	fieldExpires:        "expiresat validuntil metavaliduntil expirein expirytime expires expireson expireat expiry expirydate expiration expirationdate expirationat expirationtime validto",
 	fieldMaxHits:        "maxhits maxvisits metamaxvisits maxclicks clicklimit",
 	fieldDisabled:       "disabled isdisabled",
 	fieldEnabled:        "enabled active isenabled isactive",

@@ -185,7 +185,44 @@ func (h header) table() (*table, error) {
 			return nil, fmt.Errorf("the header in line %d has two columns named %s; rename or remove one", t.header, h.heading(column))
 		}
 	}
-	return t, nil
+	return t, h.checkUnknownURLs(t.layout, urls)
+}
+
+// checkUnknownURLs refuses a table without codes if it seems to have both short
+// and long URLs, one of them under a name that we do not know. It would else
+// come in under new keys, perhaps with the old short links as its targets.
+func (h header) checkUnknownURLs(l layout, urls []int) error {
+	if l[fieldCode] != absent || l[fieldShortURL] != absent || l[fieldMoreCodes] != absent {
+		return nil
+	}
+	target := l[fieldTarget]
+	mayBeShort := slices.ContainsFunc(meanings[h.names[target]], func(m meaning) bool { return m.field == fieldShortURL })
+	for i, n := range urls {
+		if i == target || meanings[h.names[i]] != nil {
+			continue
+		}
+		if areShortLinks(columnOf(h.below, i)) {
+			return fmt.Errorf(`the column %s seems to hold short links; call it "shortUrl" to keep their codes, or remove it`, h.heading(i))
+		}
+		if n*2 > urls[target] && mayBeShort && areShortLinks(columnOf(h.below, target)) {
+			return fmt.Errorf(`the columns %s and %s both hold URLs; call the one with the long URLs "longUrl"`, h.heading(target), h.heading(i))
+		}
+	}
+	return nil
+}
+
+// areShortLinks reports whether values are several, and each a different word
+// after one and the same host. A word with a dot is more likely a file.
+func areShortLinks(values []string) bool {
+	hosts, codes := map[string]bool{}, map[string]bool{}
+	for _, v := range values {
+		code, ok := cutHost(v)
+		if !ok || !isWord(code) || strings.Contains(code, ".") {
+			return false
+		}
+		hosts[v[:strings.LastIndex(v, code)]], codes[code] = true, true
+	}
+	return len(values) > 1 && len(hosts) == 1 && len(codes) == len(values)
 }
 
 // target chooses the column of targets: by its name or, failing that, because

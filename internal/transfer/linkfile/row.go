@@ -135,6 +135,9 @@ func isNo(s string) bool {
 func (r *row) disabled() bool {
 	password := r.value(fieldPassword)
 	closed := []string{"disabled", "inactive", "deactivated", "paused", "banned", "blocked", "suspended", "deleted"}
+	if r.value(fieldExpires) == "" {
+		closed = append(closed, "expired")
+	}
 	return r.flag(fieldDisabled, false) || r.flag(fieldBanned, false) || !r.flag(fieldEnabled, true) ||
 		password != "" && !isNo(password) || slices.Contains(closed, strings.TrimSuffix(r.value(fieldStatus), "."))
 }
@@ -233,8 +236,16 @@ func (d dialect) codes(r *row) (codes []string) {
 	if short != "" && code != "" && code[0] <= '9' && sameNumber(code, d.codeOf(short)) {
 		code = "" // a spreadsheet turns the code 007 into 7, and leaves the short URL alone
 	}
+	texts := []string{cmp.Or(code, short)}
+	if code != "" && !strings.HasSuffix(short, "/"+code) && short != trim(r.cells[fieldTarget].text) {
+		// "Keyword" may be a campaign's, and a spreadsheet turns mar1 into 1-Mar.
+		// The short URL is what was printed, so it must go on working.
+		if _, ok := cutHost(short); ok && isWord(d.codeOf(short)) {
+			texts = []string{short, code}
+		}
+	}
 	const maxCodes = 100 // more than any product gives one link
-	for _, text := range append([]string{cmp.Or(code, short)}, r.items(fieldMoreCodes)...) {
+	for _, text := range append(texts, r.items(fieldMoreCodes)...) {
 		switch code := d.codeOf(text); {
 		case text == "" || slices.Contains(codes, code):
 		case code == "":
