@@ -84,6 +84,15 @@ count,https://example.com/count,many,
 	s.Equal([3]int{1, 6, 6}, srv.importFile("", file).counts(), "only the row without a code comes in again")
 }
 
+// TestImportCutsALongTitle shows that the link is not lost for it.
+func (s *Suite) TestImportCutsALongTitle() {
+	srv, longest := s.start(), strings.Repeat("ü", 256)
+	file := "code,url,title\nfits,https://example.com/a," + longest + "\nlong,https://example.com/b," + longest + "x\n"
+	s.Equal([3]int{2, 0, 0}, srv.importFile("", file).counts())
+	s.Equal(longest, srv.viewOf("fits").Title)
+	s.Equal(strings.Repeat("ü", 255)+"…", srv.viewOf("long").Title)
+}
+
 // TestImportParameters covers owner, tz and dateOrder, and who may import.
 func (s *Suite) TestImportParameters() {
 	keys := NewKeys(s.T())

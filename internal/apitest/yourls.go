@@ -53,6 +53,7 @@ func (s *Suite) TestYOURLSShortensAndLooksUp() {
 	named := srv.yourls(keys.Alice, "action=shorturl&keyword=g%C3%BCz&url=https://example.com/a;b&title="+strings.Repeat("t", 300), http.StatusOK)
 	s.Equal("güz", named.URL.Keyword)
 	s.Equal(strings.Repeat("t", 255)+"…", named.Title)
+	s.Equal("caf\uFFFD", srv.yourls(keys.Alice, "action=shorturl&url=https://example.com/latin&title=caf%E9", http.StatusOK).Title)
 	for _, short := range []string{"güz", named.ShortURL, "http://SHO.RT/go/güz/"} {
 		s.Equal("https://example.com/a;b", srv.yourls(keys.Alice, "action=expand&shorturl="+url.QueryEscape(short), http.StatusOK).LongURL, short)
 	}

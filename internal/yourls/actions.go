@@ -17,7 +17,8 @@ import (
 
 const (
 	// maxTitle is the service's limit. Browser extensions send a page's title
-	// unasked, so a longer one is cut rather than refused.
+	// unasked, so a longer one is cut, and one in another encoding mended,
+	// rather than refused.
 	maxTitle = 256
 	// The links that stats ranks are held in memory, start + limit of them.
 	defaultLimit, maxLimit, maxStart = 10, 1000, 10_000
@@ -28,7 +29,7 @@ const (
 )
 
 func shorten(r *server.Request, params url.Values) (answer, error) {
-	title := strings.TrimSpace(params.Get("title"))
+	title := strings.ToValidUTF8(strings.TrimSpace(params.Get("title")), "\uFFFD")
 	if runes := []rune(title); len(runes) > maxTitle {
 		title = string(runes[:maxTitle-1]) + "…"
 	}

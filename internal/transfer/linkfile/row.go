@@ -205,7 +205,7 @@ func (d dialect) link(r *row) shortener.Link {
 		Kind: store.Alias, Hits: r.count(fieldHits), CreatedAt: d.date(r, fieldCreated),
 		Owner: trim(r.cells[fieldOwner].text), Reusable: r.flag(fieldReuse, false),
 		Settings: shortener.Settings{
-			URL: target, Title: title, Tags: r.items(fieldTags),
+			URL: target, Title: cutTitle(title), Tags: r.items(fieldTags),
 			NotBefore: d.date(r, fieldNotBefore), ExpiresAt: d.date(r, fieldExpires), MaxHits: r.count(fieldMaxHits),
 			Disabled: r.disabled(), ForwardQuery: r.flag(fieldForwardQuery, false),
 			RedirectStatus: r.smallCount(fieldRedirectStatus), CacheSeconds: r.smallCount(fieldCacheSeconds),
@@ -215,6 +215,17 @@ func (d dialect) link(r *row) shortener.Link {
 		link.Kind = store.Foreign
 	}
 	return link
+}
+
+// cutTitle keeps a title within the service's limit, and shows where it did.
+// Other shorteners take titles from the target's page, at any length, and a
+// printed link should not be lost for that.
+func cutTitle(title string) string {
+	const maxTitle = 256
+	if len(title) <= maxTitle || utf8.RuneCountInString(title) <= maxTitle {
+		return title
+	}
+	return string([]rune(title)[:maxTitle-1]) + "…"
 }
 
 func (d dialect) date(r *row, f field) time.Time {
