@@ -67,11 +67,16 @@ func toUTF8(s string) (string, bool) {
 	var text strings.Builder
 	run := 0
 	for i := range len(s) {
-		if run++; s[i] < utf8.RuneSelf {
+		r := charmap.Windows1252.DecodeByte(s[i])
+		if r < utf8.RuneSelf {
 			run = 0
+		} else if !isTypographic(s[i]) {
+			run++
 		}
 		_, size := utf8.DecodeRuneInString(s[i:])
-		r := charmap.Windows1252.DecodeByte(s[i])
+		if size > 1 && strings.ContainsRune("ßÉéà", r) && isTypographic(s[i+1]) && isTypographic(s[i+size-1]) {
+			size = 1 // the ends of „Gruß“ and « café » are UTF-8 by chance
+		}
 		unassigned := r == utf8.RuneError || 0x80 <= r && r < 0xA0
 		if size > 1 || run > maxRun || unassigned || r == 'ƒ' { // the last leads katakana in Shift JIS
 			return s, false
@@ -79,6 +84,12 @@ func toUTF8(s string) (string, bool) {
 		text.WriteRune(r)
 	}
 	return text.String(), true
+}
+
+// isTypographic reports whether a byte of Windows-1252 is a quote, a dash or
+// such a mark as word processors put beside a word.
+func isTypographic(b byte) bool {
+	return strings.ContainsRune("\u00A0«»„“”‘’…–—®™", charmap.Windows1252.DecodeByte(b))
 }
 
 // refuseOtherFormats names what people send by mistake.

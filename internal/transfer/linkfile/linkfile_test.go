@@ -136,6 +136,12 @@ func TestEveryWayOfSavingGivesTheSameLinks(t *testing.T) {
 	}
 }
 
+func TestWesternTextThatIsPartlyUTF8ByChance(t *testing.T) {
+	for _, title := range []string{"„Gruß“", "«\u00A0Café\u00A0»", "“CAFÉ”", "Déjà…\u00A0»"} {
+		assert.Equal(t, "2 /a title="+title, summary(t, encode(t, charmap.Windows1252, expand("url,title\n@a,"+title+"\n"))))
+	}
+}
+
 func TestTables(t *testing.T) {
 	for _, c := range []struct{ name, file, want string }{
 		{"header alone", "url,code\n", ""},
