@@ -148,6 +148,7 @@ func (s *Suite) TestYOURLSRefusals() {
 	s.Contains(srv.yourls("0cc175b9c0f1b6a831c399e269772661", "timestamp=1700000000&"+create, http.StatusForbidden).Message, "time-limited")
 
 	srv.yourls(keys.Alice, create+"taken", http.StatusOK)
+	s.Equal("Short URL taken already exists in database or is reserved", srv.yourls(keys.Bob, create+"taken", http.StatusBadRequest).Message)
 	for query, code := range map[string]string{
 		create + "taken": "error:keyword", create + "api": "error:keyword", "action=shorturl": "error:nourl",
 		"action=shorturl&url=javascript:alert(1)": "error:nourl", "action=shorturl&url=https://sho.rt/x": "error:noloop",

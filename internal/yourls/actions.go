@@ -37,6 +37,9 @@ func shorten(r *server.Request, params url.Values) (answer, error) {
 	created, err := r.Create(shortener.Request{
 		Settings: shortener.Settings{URL: params.Get("url"), Title: title}, Alias: keyword, Reusable: keyword == "",
 	}, "")
+	if shortener.ReasonOf(err) == shortener.AliasTaken { // in YOURLS's words, which clients match
+		err = server.Errorf(shortener.AliasTaken, "keyword", "Short URL %s already exists in database or is reserved", keyword)
+	}
 	if err != nil {
 		return answer{}, err
 	}
