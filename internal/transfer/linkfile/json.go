@@ -123,7 +123,7 @@ func (w *jsonWalk) array(mayWrap bool) error {
 // object reads an object that may wrap links, or be one, or either. A line of
 // 0 numbers it as an item. It reports whether it did wrap links.
 func (w *jsonWalk) object(line int, mayWrap, mayBeLink bool) (wraps bool, err error) {
-	o := &w.spare[w.depth]
+	o, items := &w.spare[w.depth], w.items
 	o.names, o.cells = o.names[:0], o.cells[:0]
 	err = w.members(func(key []byte) error {
 		name, next := w.name(key), w.peek()
@@ -145,6 +145,7 @@ func (w *jsonWalk) object(line int, mayWrap, mayBeLink bool) (wraps bool, err er
 		}
 		return w.member(o, name)
 	})
+	wraps = wraps && (w.items > items || !o.isLink()) // a link may have an empty "data"
 	if err != nil || wraps || !mayBeLink {
 		return wraps, err
 	}

@@ -233,6 +233,7 @@ func TestJSON(t *testing.T) {
 		{"broken lines", "{\"url\":\"@a\n{\"url\":\"@b\"}\n{\"url\":\nnonsense\n{\"url\":\"@e\"}\n{\"u", "1 invalid_body; 2 /b; 3 invalid_body; 4 invalid_body; 5 /e; 6 invalid_body"},
 		{"pages joined", `{"data":[{"target":"@a"}]}{"data":[{"target":"@b"}]}`, "1 /a; 2 /b"},
 		{"pages in a list", `[{"items":[{"url":"@a"}],"url":"@page"},{"items":[{"url":"@b"}]}]`, "1 /a; 2 /b"},
+		{"a link with an empty wrapper", `[{"data":[],"code":"a","url":"@a"},{"items":[],"url":"@page"}]`, "1 /a code=a"},
 		{"escapes", `{"url":"https:\/\/e.test\/a","title":"\u00fc\\\/\"\ud83d\ude00"}`, `1 /a title=ü\/"😀`},
 		{"Dub's API", `[{"key":"a","url":"@a","tags":[{"id":1,"name":"x"}],"user":{"name":"n"},"testVariants":[{"url":"@b"}],"password":"p"}]`, "1 /a code=a tags=x disabled=true"},
 		{"Bitly's API", `{"links":[{"link":"https://old.test/a","long_url":"@a","custom_bitlinks":["https://old.test/b"],"created_at":"2022-05-06T07:08:09+0000"}]}`,
