@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
 	"time"
 
@@ -103,6 +104,8 @@ func (a *App) serve(ctx context.Context) error {
 		a.Log.Warn("requests still running were cut off", "after", shutdownGrace)
 		_ = a.http.Close() // its only error is the listener's, which is closed
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }

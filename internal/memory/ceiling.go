@@ -79,10 +79,12 @@ func (c *Ceiling) Enforce() (undo func()) {
 	return func() { debug.SetMemoryLimit(before) }
 }
 
-// Watch keeps Room up to date until ctx is done.
+// Watch keeps Room up to date, and paces the collector, until ctx is done.
 func (c *Ceiling) Watch(ctx context.Context) {
 	tick := time.NewTicker(pollEvery)
 	defer tick.Stop()
+	pace := pacer{defaultPercent}
+	defer pace.follow(0)
 	for {
 		select {
 		case <-ctx.Done():
@@ -90,7 +92,9 @@ func (c *Ceiling) Watch(ctx context.Context) {
 		case <-tick.C:
 			c.mu.Lock()
 			c.read()
+			lasting := c.last.lasting
 			c.mu.Unlock()
+			pace.follow(lasting)
 		}
 	}
 }

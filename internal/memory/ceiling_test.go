@@ -115,6 +115,12 @@ func TestTheRuntimeGetsALimitBelowTheCeiling(t *testing.T) {
 	assert.GreaterOrEqual(t, r.held, r.lasting)
 }
 
+func TestOnlyASmallBusyHeapIsCollectedLessOften(t *testing.T) {
+	for lasting, want := range map[int64]int{0: 100, 8 << 20: 100, 20 << 20: 400, 100 << 20: 200, 200 << 20: 100, 4 << 30: 100} {
+		assert.Equal(t, want, percentFor(lasting), "%d bytes", lasting)
+	}
+}
+
 func files(cgroup string, pathsAndTexts ...string) fstest.MapFS {
 	root := fstest.MapFS{"proc/self/cgroup": {Data: []byte(cgroup)}}
 	for i := 0; i < len(pathsAndTexts); i += 2 {
