@@ -4,7 +4,7 @@
 //
 //	0                                        budget    Go's limit  ceiling
 //	|  links, analytics, all else that lasts  |  garbage  |  binary  |
-//	0                                       842 MiB    1,002 MiB   1,024 MiB
+//	0                                       840 MiB    1,000 MiB   1,024 MiB
 //
 // What lasts is known only after a collection, so between collections each new
 // link is charged at an estimate. A collection under load reads too high, since
@@ -23,7 +23,7 @@ import (
 const (
 	// outsideGo is for the binary's own pages, which Go's limit does not count.
 	// A further 1% of the ceiling is left because that limit is soft.
-	outsideGo = 12 << 20
+	outsideGo = 14 << 20
 	// A collection costs the same however little it frees, so the share left for
 	// garbage sets the redirect rate of a full server.
 	garbagePercent = 16
@@ -48,6 +48,8 @@ type Ceiling struct {
 	unread    int64 // charged since the heap was last read
 	credit    int64 // may be taken whatever a reading under load says
 	restUntil time.Time
+
+	churned atomic.Int64 // garbage announced since churn last looked
 
 	measuring sync.Mutex // held across a forced collection, which mu must not be
 }
@@ -131,6 +133,24 @@ func (c *Ceiling) Give(n int64) {
 	defer c.mu.Unlock()
 	c.room.Add(n)
 	c.credit = min(c.credit+n, c.size/100)
+}
+
+// churn is told of work that leaves n bytes of garbage, and holds it back while
+// the collector is behind. Go's limit is soft: rather than give the collector
+// over half the processors, the runtime lets the heap grow past it.
+func (c *Ceiling) churn(n int64) {
+	if c.churned.Add(n) < c.size/512 {
+		return
+	}
+	c.measuring.Lock()
+	defer c.measuring.Unlock()
+	if c.churned.Load() < c.size/512 { // the caller ahead of us has just looked
+		return
+	}
+	if c.heap.read().held > c.limit+c.size/512 {
+		c.heap.collect()
+	}
+	c.churned.Store(0)
 }
 
 // try charges n if it fits. If not, final says that it is too soon to measure again.

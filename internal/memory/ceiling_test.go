@@ -94,6 +94,19 @@ func TestAHeapFullOfHolesIsFull(t *testing.T) {
 	assert.False(t, f.Take(1))
 }
 
+func TestHeavyRequestsWaitForACollectorThatIsBehind(t *testing.T) {
+	f := newFixture()
+	f.heap.last.held = f.limit
+	f.churn(f.size)
+	assert.Zero(t, f.heap.forced)
+
+	f.heap.last.held = f.limit + f.size/100
+	f.churn(1024)
+	assert.Zero(t, f.heap.forced, "too little to look")
+	f.churn(1 << 20)
+	assert.Equal(t, 1, f.heap.forced)
+}
+
 func TestStrangersGetHalf(t *testing.T) {
 	f, p := newFixture(), shortener.Proposal{Link: shortener.Link{Settings: shortener.Settings{URL: "https://example.com/"}}}
 	assert.NoError(t, f.Admit(p, true))
@@ -105,7 +118,7 @@ func TestStrangersGetHalf(t *testing.T) {
 func TestTheRuntimeGetsALimitBelowTheCeiling(t *testing.T) {
 	before, c := debug.SetMemoryLimit(-1), New(1<<30)
 	undo := c.Enforce()
-	assert.InDelta(t, 1002<<20, debug.SetMemoryLimit(-1), 1<<20)
+	assert.InDelta(t, 1000<<20, debug.SetMemoryLimit(-1), 1<<20)
 	undo()
 	assert.Equal(t, before, debug.SetMemoryLimit(-1))
 

@@ -32,13 +32,14 @@ const (
 func (c *Ceiling) Listen(inner net.Listener) *Listener {
 	reserve := max(c.size/100*connPercent, minConns*connCost)
 	// Room shrinks as connections grow, so with half of it they settle at a third.
-	return newListener(inner, func() int64 { return reserve + max(c.Room(), 0)/2 })
+	return newListener(inner, func() int64 { return reserve + max(c.Room(), 0)/2 }, c.churn)
 }
 
 // A Listener bounds the memory of its connections.
 type Listener struct {
 	net.Listener
 	allowance func() int64
+	churn     func(bytes int64) // may wait
 	start     time.Time
 	evicted   atomic.Uint64
 
@@ -47,8 +48,8 @@ type Listener struct {
 	used  int64
 }
 
-func newListener(inner net.Listener, allowance func() int64) *Listener {
-	return &Listener{Listener: inner, allowance: allowance, start: time.Now(), conns: map[*conn]int64{}}
+func newListener(inner net.Listener, allowance func() int64, churn func(int64)) *Listener {
+	return &Listener{Listener: inner, allowance: allowance, churn: churn, start: time.Now(), conns: map[*conn]int64{}}
 }
 
 // Evicted returns how many connections have been closed to make room.
@@ -56,6 +57,7 @@ func (l *Listener) Evicted() uint64 { return l.evicted.Load() }
 
 // Accept implements net.Listener.
 func (l *Listener) Accept() (net.Conn, error) {
+	l.churn(connCost)
 	inner, err := l.Listener.Accept()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -131,10 +133,12 @@ func (c *conn) Read(b []byte) (int, error) {
 	if n == 0 {
 		return n, err
 	}
+	added := int64(2*n + lineCost*bytes.Count(b[:n], []byte("\n")))
 	if c.request.Add(int64(n)) > maxRequest {
 		c.touch()
-	} else if weight := c.weight.Add(int64(2*n + lineCost*bytes.Count(b[:n], []byte("\n")))); weight > lightRequest {
+	} else if weight := c.weight.Add(added); weight > lightRequest {
 		c.listener.charge(c, connCost+weight)
+		c.listener.churn(added)
 	}
 	return n, err
 }

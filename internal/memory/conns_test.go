@@ -40,7 +40,7 @@ func closed(c net.Conn) bool { return c.(*conn).Conn.(*stub).closed }
 
 func TestIdleAndSlowConnectionsMakeWayForOnesThatAreServed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newListener(new(stubs), func() int64 { return 100 * connCost })
+		l := newListener(new(stubs), func() int64 { return 100 * connCost }, func(int64) {})
 		served, slow, upload := accept(t, l), accept(t, l), accept(t, l)
 		for range 10_000 {
 			require.False(t, closed(accept(t, l)))
@@ -57,7 +57,7 @@ func TestIdleAndSlowConnectionsMakeWayForOnesThatAreServed(t *testing.T) {
 
 func TestAnUnfinishedRequestIsChargedUntilItIsAnswered(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newListener(new(stubs), func() int64 { return 100 * connCost })
+		l := newListener(new(stubs), func() int64 { return 100 * connCost }, func(int64) {})
 		c := accept(t, l)
 		_, _ = c.Read(make([]byte, 30<<10))
 		assert.EqualValues(t, connCost+60<<10, l.used)
@@ -76,7 +76,7 @@ func TestAnUnfinishedRequestIsChargedUntilItIsAnswered(t *testing.T) {
 func TestRunningOutOfFileDescriptorsFreesSome(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		inner := new(stubs)
-		l := newListener(inner, func() int64 { return unlimited })
+		l := newListener(inner, func() int64 { return unlimited }, func(int64) {})
 		oldest, newest := accept(t, l), accept(t, l)
 		inner.err = &net.OpError{Op: "accept", Err: syscall.EMFILE}
 		_, err := l.Accept()
