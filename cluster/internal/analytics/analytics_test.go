@@ -154,3 +154,14 @@ func FuzzStoredForms(f *testing.F) {
 		require.Equal(t, lines, decodeLines([]byte(encodeLines(lines)), 7))
 	})
 }
+
+func TestAMergeThatWasOvertakenIsDropped(t *testing.T) {
+	srv := valkeytest.Start(t)
+	db := valkeytest.Open(t, srv.URL(), "us:")
+	key := db.Spread("list")
+	srv.Do("RPUSH", key, "a", "b", "c")
+	for range 2 { // two nodes that both read a and b
+		require.NoError(t, db.Do(t.Context(), replaceHead.Run([]string{key}, "a", "2", "ab"))[0].Error())
+	}
+	assert.Equal(t, "[ab c]", srv.Do("LRANGE", key, "0", "-1"))
+}
