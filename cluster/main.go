@@ -33,7 +33,7 @@ func program(prefix string) app.Program {
 				return nil, errors.New("-valkey is needed; give the shared store's address, such as -valkey redis://127.0.0.1:6379")
 			}
 			if backend.Address, err = valkey.ParseAddress(address); err != nil {
-				return nil, fmt.Errorf("-valkey %w", err)
+				return nil, fmt.Errorf("-valkey: %w", err)
 			}
 			return backend, nil
 		},

@@ -92,6 +92,16 @@ func writesSpread(t *testing.T, start pair) {
 	soon(t, "deleted", leads(code, http.StatusGone, ""))
 	b.Post(fmt.Sprintf(`{"longUrl":"https://example.com/3","alias":%q}`, code)).Refused(http.StatusConflict, "alias_taken")
 
+	twin := strings.ToLower(code)
+	if twin == code {
+		twin = strings.ToUpper(code)
+	}
+	if twin != code { // all but 1 key in 2 million has a letter
+		b.Create(fmt.Sprintf(`{"longUrl":"https://example.com/3","alias":%q}`, twin))
+		assert.True(t, leads(code, http.StatusGone, "")(), "an alias in another case does not take a deleted key over")
+		b.Get("/stats/"+code).Refused(http.StatusGone, "gone")
+	}
+
 	require.True(t, leads("docs", http.StatusNotFound, "")())
 	a.Create(`{"longUrl":"https://example.com/4","alias":"Docs"}`)
 	soon(t, "a miss is forgotten", leads("docs", http.StatusFound, "https://example.com/4"))

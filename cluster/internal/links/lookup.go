@@ -34,9 +34,9 @@ func (s *Store) Lookup(ctx context.Context, code string) (store.Entry, error) {
 		return s.pick(ctx, e.links, code)
 	}
 	if old != nil {
-		if i, err := match(old.links, code); err == nil {
+		if stale, err := s.pick(ctx, old.links, code); err == nil {
 			old.used.Store(true)
-			return store.Entry{Link: old.links[i]}, nil
+			return stale, nil
 		}
 	}
 	return store.Entry{}, err

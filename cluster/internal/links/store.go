@@ -21,7 +21,6 @@ package links
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"strconv"
 	"sync/atomic"
@@ -85,20 +84,21 @@ func (s *Store) readSettled(ctx context.Context, code string) (family, error) {
 	return s.read(ctx, code)
 }
 
-// pick returns the link that code leads to. A generated key leaves no tombstone:
-// it was deleted if it is absent and the counter has passed it.
+// pick returns the link that code leads to. A generated key leaves no tombstone: it
+// was deleted if it is absent and the counter has passed it, and then no alias that
+// spells it in another case may take its visitors.
 func (s *Store) pick(ctx context.Context, links []store.Link, code string) (store.Entry, error) {
 	i, err := match(links, code)
-	if err == nil {
-		return store.Entry{Link: links[i]}, nil
-	}
-	if errors.Is(err, store.ErrNotFound) {
-		// If the counter is away, "not found" is still true.
+	if err != nil || links[i].Code != code {
+		// If the counter is away, what this node last saw of it has to do.
 		if passed, _ := s.counter.Passed(ctx, code); passed {
 			err = store.ErrDeleted
 		}
 	}
-	return store.Entry{}, err
+	if err != nil {
+		return store.Entry{}, err
+	}
+	return store.Entry{Link: links[i]}, nil
 }
 
 // Load returns the links that refs name, with a zero Link for each that is gone.

@@ -25,7 +25,7 @@ const (
 	// sweepWidth links are deleted at once, so that they share the wait for the disks.
 	sweepWidth = 32
 	// lastChance is how long a node that is stopping tries to deliver what it holds.
-	// Three such waits fit in the 10 s that the server's own shutdown leaves.
+	// Two such waits fit in the 10 s that the server's own shutdown leaves.
 	lastChance = 3 * time.Second
 )
 
@@ -59,15 +59,19 @@ func deliver(a *app.App, what string, interval time.Duration, send func(context.
 	})
 }
 
-// keepIndexes has this node's notes handled, and now and then everyone's.
+// keepIndexes has this node's notes handled, and now and then everyone's. A note
+// that fails stays where it is, for the next try or another node.
 func (b *Backend) keepIndexes(a *app.App, settle func(context.Context) error) {
-	var mended time.Time
-	deliver(a, "index entries, which another node will add", notesEvery, func(ctx context.Context) bool {
-		if time.Since(mended) >= mendEvery {
-			b.store.SuspectNotes()
-			mended = time.Now()
-		}
-		return settle(ctx) == nil
+	a.Go(func(ctx context.Context) {
+		var mended time.Time
+		every(ctx, notesEvery, func() {
+			if time.Since(mended) >= mendEvery {
+				b.store.SuspectNotes()
+				mended = time.Now()
+			}
+			_ = settle(ctx)
+		})
+		_ = settle(context.Background())
 	})
 }
 

@@ -71,14 +71,14 @@ type Address struct{ option rueidis.ClientOption }
 func ParseAddress(raw string) (Address, error) {
 	u, err := url.Parse(raw)
 	if err != nil || u.Scheme != "redis" && u.Scheme != "rediss" || u.Hostname() == "" {
-		return Address{}, errors.New("must be a URL such as redis://127.0.0.1:6379 or rediss://user:password@host:6380")
+		return Address{}, errors.New("give a URL such as redis://127.0.0.1:6379 or rediss://user:password@host:6380")
 	}
 	option, err := rueidis.ParseURL(raw)
 	if err != nil {
 		return Address{}, err
 	}
 	if option.Sentinel.MasterSet != "" {
-		return Address{}, errors.New("names a Sentinel, which is not supported; give a primary's address, or use Valkey Cluster")
+		return Address{}, errors.New("there is no support for Sentinel; give a primary's address, or use Valkey Cluster")
 	}
 	option.ForceSingleClient, option.DisableCache, option.DisableRetry, option.AlwaysRESP2 = true, true, true, false
 	option.Dialer.Timeout, option.ConnWriteTimeout = patience, patience
