@@ -121,19 +121,20 @@ func Restore(dir disk.Dir, name string, backup io.ReaderAt, size int64) error {
 		return err
 	}
 
+	// Lock would leave its file in a directory that is not ours. One that cannot
+	// be listed is yet to be made, or fails below.
+	if l, _ := list(dir); l.empty() {
+		if err := vacant(dir); errors.Is(err, errNotEmpty) {
+			return err
+		}
+	}
 	lock, err := dir.Lock()
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	names, err := dir.List()
-	if err != nil {
+	if err := vacant(dir); err != nil {
 		return err
-	}
-	for _, name := range names {
-		if name != disk.LockName && name != "lost+found" && !isDraft(name) {
-			return fmt.Errorf("%w: it holds %s", errNotEmpty, name)
-		}
 	}
 	const number = firstJournal + 1
 	err = draft(dir, snapshotName(number), func(out io.Writer) error {
@@ -145,6 +146,17 @@ func Restore(dir disk.Dir, name string, backup io.ReaderAt, size int64) error {
 	}
 	k.leap()
 	return install(dir, number, k)
+}
+
+// vacant returns errNotEmpty if dir holds anything that someone could miss.
+func vacant(dir disk.Dir) error {
+	names, err := dir.List()
+	for _, name := range names {
+		if name != disk.LockName && name != "lost+found" && !isDraft(name) {
+			return fmt.Errorf("%w: it holds %s", errNotEmpty, name)
+		}
+	}
+	return err
 }
 
 // install gives a drafted snapshot its journal, and then its name. Until the

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -119,6 +121,13 @@ func TestRestoreRefuses(t *testing.T) {
 	assert.ErrorIs(t, restore(dir, backup), errNotEmpty)
 	start(t, dir)
 	assert.ErrorIs(t, restore(dir, backup), disk.ErrLocked)
+}
+
+func TestRestoreLeavesAStrangersDirectoryAlone(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "notes"), nil, 0o600))
+	require.ErrorIs(t, restore(disk.Path(dir), smallBackup(t)), errNotEmpty)
+	assert.NoFileExists(t, filepath.Join(dir, disk.LockName))
 }
 
 func TestInterruptedRestoreNeverGivesAPart(t *testing.T) {

@@ -97,8 +97,28 @@ func TestJournalCutAtEveryByte(t *testing.T) {
 		n := start(t, dir)
 		require.Equal(t, s.views[frames], n.view(), "cut at %d", size)
 		require.Equal(t, !whole, bytes.Contains(n.logged.Bytes(), []byte("torn tail")))
-		require.Len(t, dir.Files()[theJournal], s.ends[frames])
+		want := s.ends[frames]
+		if !whole {
+			want += len(newFrame(nil).keys(n.currentKeys()))
+		}
+		require.Len(t, dir.Files()[theJournal], want)
 	}
+}
+
+// A journal that was cut short passes for a torn one, and may have lost the
+// reservation of keys that are in print.
+func TestNoKeyIsIssuedAgainAfterACut(t *testing.T) {
+	const name = "journal-00000002"
+	n, dir := fresh(t)
+	size := len(dir.Files()[name])
+	issued, err := n.generate("")
+	require.NoError(t, err)
+	files := dir.Files()
+	files[name] = files[name][:size+1]
+
+	dir = faulty.New(files)
+	assert.True(t, start(t, dir).keys.Issued(issued))
+	assert.True(t, afterPowerCut(t, dir).keys.Issued(issued), "once the cut no longer shows")
 }
 
 // verify stands in for a start where there are thousands, since it needs no store.

@@ -78,8 +78,10 @@ func (j *Journal) resume() error {
 			return err
 		}
 		if last.torn > 0 {
-			j.log.Warn("cut off a torn tail, which is a write that was never answered",
+			j.log.Warn("cut off a torn tail; after a crash, that is a write which was never answered",
 				"file", journalName(last.number), "offset", last.size, "bytes", last.torn)
+			// Open's leap must outlast the tail. If this fails, the next journal's header has it.
+			_ = j.append(records(nil).keys(j.currentKeys()))
 		}
 		for _, file := range journals {
 			j.out.written.Add(file.size)

@@ -50,6 +50,8 @@ func Open(dir disk.Dir, log *slog.Logger) (*Journal, error) {
 	}
 	if len(found.journals) == 0 {
 		found.keys.secret = keygen.NewSecret()
+	} else if found.journals[len(found.journals)-1].torn > 0 {
+		found.keys.leap() // a file that was cut short looks the same, and may have lost a reservation
 	}
 	j := &Journal{dir: dir, lock: lock, log: log, found: found, wake: make(chan struct{}, 1)}
 	j.keys.Store(&found.keys)
