@@ -55,7 +55,7 @@ func explain(err error) error {
 		return &Error{Reason: NotFound, Detail: "There is no link with this code. Check that it was copied whole."}
 	case errors.Is(err, store.ErrDeleted):
 		return &Error{Reason: Gone, Detail: "This link was deleted."}
-	case errors.Is(err, store.ErrExhausted):
+	case errors.Is(err, store.ErrHitLimit):
 		return refusal(StatusExhausted)
 	case errors.Is(err, store.ErrTaken):
 		return &Error{Reason: AliasTaken, Field: "customAlias", Detail: "This alias is taken. Choose another."}

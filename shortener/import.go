@@ -10,14 +10,14 @@ import (
 )
 
 // Import adds a batch of links from elsewhere, with their codes, hits, owners
-// and dates. It leaves each as CheckImport returns it, with a generated key if
+// and dates. It leaves each as Prepare returns it, with a generated key if
 // it had no code, and returns an error or nil for each. Whether the caller may
 // import at all is not checked here.
 func (s *Service) Import(ctx context.Context, caller Caller, links []Link) []error {
 	errs := make([]error, len(links))
 	batch, places := make([]Link, 0, len(links)), make([]int, 0, len(links))
 	for i, link := range links {
-		link, err := s.CheckImport(caller, link)
+		link, err := s.Prepare(caller, link)
 		if err == nil {
 			err = s.admit(ctx, Proposal{Caller: caller, Link: link, Imported: true})
 		}
@@ -40,10 +40,10 @@ func (s *Service) Import(ctx context.Context, caller Caller, links []Link) []err
 	return errs
 }
 
-// CheckImport returns link as Import would store it. The rules are those of
-// Shorten, except that the expiry may be past. A link with a code keeps it: as
-// an alias if that is its Kind, else as a key that matches only exactly.
-func (s *Service) CheckImport(caller Caller, link Link) (_ Link, err error) {
+// Prepare checks link, and returns it as Import would store it. The rules are
+// those of Shorten, except that the expiry may be past. A link with a code keeps
+// it: as an alias if that is its Kind, else as a key that matches only exactly.
+func (s *Service) Prepare(caller Caller, link Link) (_ Link, err error) {
 	now := seconds(s.opts.Now())
 	if link.Settings, err = s.check(caller, Settings{ExpiresAt: link.ExpiresAt}, link.Settings); err != nil {
 		return Link{}, err

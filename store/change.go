@@ -25,12 +25,12 @@ type Change struct {
 type Op uint8
 
 const (
-	// Put stores Link whole: a new link, an edited one or a tombstone.
-	Put Op = iota
-	// Remove drops the link that has Link's Code and Seq.
-	Remove
-	// Count raises the hits of the link that has Link's Code and Seq to Link.Hits.
-	Count
+	// OpPut stores Link whole: a new link, an edited one or a tombstone.
+	OpPut Op = iota
+	// OpRemove drops the link that has Link's Code and Seq.
+	OpRemove
+	// OpCount raises the hits of the link that has Link's Code and Seq to Link.Hits.
+	OpCount
 )
 
 // Replay applies a change that a journal recorded earlier, without recording it again.
@@ -63,12 +63,12 @@ func (s *Store) apply(c Change) {
 	old, exists := s.load(link.Code)
 	same := exists && old.Seq == link.Seq
 	switch {
-	case c.Op == Count && same:
+	case c.Op == OpCount && same:
 		raise(old.hits, link.Hits)
 		return
-	case c.Op == Remove && same:
+	case c.Op == OpRemove && same:
 		sh.remove(link.Code)
-	case c.Op == Put && old.Seq <= link.Seq:
+	case c.Op == OpPut && old.Seq <= link.Seq:
 		hits := old.hits
 		if !same || link.Deleted { // a new link never inherits the count of its code
 			hits = new(atomic.Uint64)

@@ -19,10 +19,10 @@ import (
 
 // The outcomes that a caller is expected to tell apart. Any other error is the Journal's.
 var (
-	ErrNotFound  = errors.New("store: no such link")
-	ErrDeleted   = errors.New("store: the link was deleted")
-	ErrTaken     = errors.New("store: the code is taken")
-	ErrExhausted = errors.New("store: the link has had all its hits")
+	ErrNotFound = errors.New("store: no such link")
+	ErrDeleted  = errors.New("store: the link was deleted")
+	ErrTaken    = errors.New("store: the code is taken")
+	ErrHitLimit = errors.New("store: the link has had all its hits")
 )
 
 // Options configure a Store.
@@ -77,7 +77,7 @@ func (s *Store) Get(_ context.Context, code string) (Entry, error) {
 }
 
 // Hit counts one redirect of an entry that Get returned. For a link with
-// MaxHits it returns ErrExhausted at the limit, and waits for the journal.
+// MaxHits it returns ErrHitLimit at the limit, and waits for the journal.
 func (s *Store) Hit(_ context.Context, e Entry) (err error) {
 	if e.hits == nil { // it did not come from Get
 		if e, err = s.exact(e.Code); err != nil {
@@ -94,12 +94,12 @@ func (s *Store) Hit(_ context.Context, e Entry) (err error) {
 	for {
 		n := e.hits.Load()
 		if n >= e.MaxHits {
-			return ErrExhausted
+			return ErrHitLimit
 		}
 		if !e.hits.CompareAndSwap(n, n+1) {
 			continue
 		}
-		err := s.record(Change{Op: Count, Link: Link{Code: e.Code, Seq: e.Seq, Hits: n + 1}})
+		err := s.record(Change{Op: OpCount, Link: Link{Code: e.Code, Seq: e.Seq, Hits: n + 1}})
 		if err != nil {
 			e.hits.Add(^uint64(0)) // no redirect is answered, so give the hit back
 		}
@@ -125,11 +125,11 @@ func (s *Store) Add(_ context.Context, link Link, claim Claim) (Link, error) {
 			return Link{}, ErrTaken
 		}
 		if old.Code != link.Code { // else the Put replaces it, with no gap for a reader to fall into
-			changes = append(changes, Change{Op: Remove, Link: old.Link})
+			changes = append(changes, Change{Op: OpRemove, Link: old.Link})
 		}
 	}
 	link.Seq = s.seq.Add(1)
-	return link, s.commit(append(changes, Change{Op: Put, Link: link, Token: claim.Token})...)
+	return link, s.commit(append(changes, Change{Op: OpPut, Link: link, Token: claim.Token})...)
 }
 
 // Import adds a batch of links with one journal write. It sets their Seq, and
@@ -150,7 +150,7 @@ func (s *Store) Import(_ context.Context, links []Link) []error {
 		}
 		batch[link.Code] = true
 		link.Seq = s.seq.Add(1)
-		changes = append(changes, Change{Op: Put, Link: *link})
+		changes = append(changes, Change{Op: OpPut, Link: *link})
 	}
 	if err := s.commit(changes...); err != nil {
 		for i := range errs {
@@ -173,7 +173,7 @@ func (s *Store) Update(_ context.Context, code string, edit func(Link) (Settings
 	if e.Settings, err = edit(e.Link); err != nil {
 		return Link{}, err
 	}
-	return e.Link, s.commit(Change{Op: Put, Link: e.Link})
+	return e.Link, s.commit(Change{Op: OpPut, Link: e.Link})
 }
 
 // Delete removes and returns the link with exactly this code, unless check
@@ -189,9 +189,9 @@ func (s *Store) Delete(_ context.Context, code string, check func(Link) error) (
 	}
 	tombstone := Link{Code: code, Kind: e.Kind, Owner: e.Owner, Seq: e.Seq, Deleted: true}
 	if e.Kind == Generated {
-		return e.Link, s.commit(Change{Op: Remove, Link: tombstone})
+		return e.Link, s.commit(Change{Op: OpRemove, Link: tombstone})
 	}
-	return e.Link, s.commit(Change{Op: Put, Link: tombstone})
+	return e.Link, s.commit(Change{Op: OpPut, Link: tombstone})
 }
 
 // Len returns the number of links, tombstones aside.

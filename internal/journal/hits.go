@@ -99,7 +99,7 @@ func (j *Journal) saveHits() (err error) {
 		if err != nil { // deleted since
 			return
 		}
-		recs, batch = recs.change(&store.Change{Op: store.Count, Link: e.Link}), append(batch, code)
+		recs, batch = recs.change(&store.Change{Op: store.OpCount, Link: e.Link}), append(batch, code)
 		if len(recs) >= hitsChunk {
 			flush()
 		}

@@ -127,9 +127,9 @@ func (b records) end() records { return b.begin(kindEnd).finish(len(b)) }
 func (b records) change(c *store.Change) records {
 	l := &c.Link
 	switch c.Op {
-	case store.Remove:
+	case store.OpRemove:
 		return b.begin(kindRemove).text(l.Code).number(l.Seq).finish(len(b))
-	case store.Count:
+	case store.OpCount:
 		return b.begin(kindCount).text(l.Code).number(l.Seq).number(l.Hits).finish(len(b))
 	}
 	return b.link(kindPut, l, c.Token)
@@ -220,9 +220,9 @@ func (r *record) decode(raw string) bool {
 	case kindPut, kindToken:
 		d.link(c)
 	case kindRemove:
-		c.Op, c.Link.Code, c.Link.Seq = store.Remove, d.text(), d.number()
+		c.Op, c.Link.Code, c.Link.Seq = store.OpRemove, d.text(), d.number()
 	case kindCount:
-		c.Op, c.Link.Code, c.Link.Seq, c.Link.Hits = store.Count, d.text(), d.number(), d.number()
+		c.Op, c.Link.Code, c.Link.Seq, c.Link.Hits = store.OpCount, d.text(), d.number(), d.number()
 	case kindAnalytics:
 		r.analytics = d.text()
 	case kindEnd:

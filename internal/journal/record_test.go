@@ -56,7 +56,7 @@ func TestUnknownFieldIsRefused(t *testing.T) {
 func FuzzRecord(f *testing.F) {
 	for _, recs := range []records{
 		records(nil).change(&store.Change{Link: fullLink(), Token: "t"}),
-		records(nil).change(&store.Change{Op: store.Count, Link: fullLink()}),
+		records(nil).change(&store.Change{Op: store.OpCount, Link: fullLink()}),
 		records(nil).keys(InMemory().currentKeys()),
 		records(nil).header(header{roleJournal, 3, 100}),
 		records(nil).analytics([]byte("a=1")),

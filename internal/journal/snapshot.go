@@ -73,7 +73,7 @@ func (u *usage) due(written int64) bool {
 
 // note counts what a change frees. The store must not show it yet.
 func (u *usage) note(links *store.Store, c *store.Change) {
-	if c.Op == store.Count || c.Link.Seq > u.lastSeq.Load() {
+	if c.Op == store.OpCount || c.Link.Seq > u.lastSeq.Load() {
 		return
 	}
 	old, err := links.Get(context.Background(), c.Link.Code)
@@ -82,10 +82,10 @@ func (u *usage) note(links *store.Store, c *store.Change) {
 	}
 	buf := make(records, 0, 512)
 	freed := int64(len(buf.link(kindPut, &old.Link, "")))
-	if c.Op == store.Put {
+	if c.Op == store.OpPut {
 		freed -= int64(len(buf.link(kindPut, &c.Link, "")))
 	}
-	if b := u.baseline(); (c.Op == store.Remove || c.Link.Deleted) && old.Hits > 0 && b.analyticsRecords > 0 {
+	if b := u.baseline(); (c.Op == store.OpRemove || c.Link.Deleted) && old.Hits > 0 && b.analyticsRecords > 0 {
 		freed += b.analyticsBytes / b.analyticsRecords
 	}
 	u.freed.Add(max(0, freed))

@@ -54,7 +54,7 @@ func (m *Manager) asCreated(c server.Creation, link store.Link) store.Link {
 	link.Owner, link.Reusable, link.Settings = c.Caller.Owner, c.Request.Reusable, c.Request.Settings
 	// The check tidies the settings as it did then. It fails only after a restart
 	// with stricter flags, and the settings are then answered as they were sent.
-	if checked, err := m.opts.Service.CheckImport(shortener.Caller{}, store.Link{Settings: link.Settings}); err == nil {
+	if checked, err := m.opts.Service.Prepare(shortener.Caller{}, store.Link{Settings: link.Settings}); err == nil {
 		link.Settings = checked.Settings
 	}
 	return link

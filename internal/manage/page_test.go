@@ -224,7 +224,7 @@ func filled(n int) *fixture {
 		if i%100 == 0 || i < 100 {
 			link.Tags = []string{"rare"}
 		}
-		f.opts.Store.Replay(store.Change{Op: store.Put, Link: link})
+		f.opts.Store.Replay(store.Change{Op: store.OpPut, Link: link})
 	}
 	f.restart()
 	return f

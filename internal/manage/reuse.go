@@ -39,7 +39,7 @@ func (m *Manager) reusable(c server.Creation) (store.Link, bool) {
 	if !c.Request.Reusable {
 		return store.Link{}, false
 	}
-	link, err := m.opts.Service.CheckImport(c.Caller, store.Link{Settings: c.Request.Settings, Reusable: true})
+	link, err := m.opts.Service.Prepare(c.Caller, store.Link{Settings: c.Request.Settings, Reusable: true})
 	return link, err == nil && link.ImportedAt.IsZero()
 }
 

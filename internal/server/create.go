@@ -67,7 +67,7 @@ func (r *Request) Create(req shortener.Request, idempotencyKey string) (Created,
 func (r *Request) shorten(ctx context.Context, req shortener.Request) (shortener.Link, error) {
 	guard, service := r.server.opts.Guard, r.server.opts.Service
 	if !guard.Local() { // where there are limits, a mistyped URL does not count against them
-		if _, err := service.CheckImport(r.Actor(), shortener.Link{Settings: req.Settings}); err != nil {
+		if _, err := service.Prepare(r.Actor(), shortener.Link{Settings: req.Settings}); err != nil {
 			return shortener.Link{}, err
 		}
 	}

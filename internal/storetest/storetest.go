@@ -212,7 +212,7 @@ func exactLimit(f fixture) {
 	l := link("once", store.Alias)
 	l.MaxHits = 100
 	f.add(l)
-	assert.Equal(f, 100, f.race(1000, store.ErrExhausted, func(int) error { return f.hit("once") }))
+	assert.Equal(f, 100, f.race(1000, store.ErrHitLimit, func(int) error { return f.hit("once") }))
 	assert.EqualValues(f, 100, f.get("once").Hits)
 }
 

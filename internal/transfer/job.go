@@ -172,7 +172,7 @@ func newRehearsal(room func() int64) *rehearsal {
 }
 
 func (j *job) rehearse(ctx context.Context, link shortener.Link) error {
-	link, err := j.service.CheckImport(j.caller, link)
+	link, err := j.service.Prepare(j.caller, link)
 	if err != nil || link.Code == "" {
 		return err
 	}

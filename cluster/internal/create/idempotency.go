@@ -187,7 +187,7 @@ func (c *Creator) replay(req server.Creation, first receipt) (server.Created, er
 		// The check tidies the settings as it did then. It fails only on a node with
 		// stricter flags, and they are then answered as they were sent.
 		link.Settings = req.Request.Settings
-		if checked, err := c.service.CheckImport(shortener.Caller{}, store.Link{Settings: link.Settings}); err == nil {
+		if checked, err := c.service.Prepare(shortener.Caller{}, store.Link{Settings: link.Settings}); err == nil {
 			link.Settings = checked.Settings
 		}
 	}

@@ -52,7 +52,7 @@ func (c *Creator) Commands(ctx context.Context, notes []links.Note) ([]valkey.Co
 func (c *Creator) createOrReuse(ctx context.Context, req server.Creation) (server.Created, error) {
 	// A request that could not make a link does not get an old one either: it goes
 	// on to Shorten, to be refused in the usual words.
-	wanted, err := c.service.CheckImport(req.Caller, store.Link{Settings: req.Request.Settings})
+	wanted, err := c.service.Prepare(req.Caller, store.Link{Settings: req.Request.Settings})
 	if !req.Request.Reusable || err != nil || !wanted.ImportedAt.IsZero() {
 		link, err := req.Shorten(ctx, req.Request)
 		return server.Created{Link: link}, err

@@ -148,7 +148,7 @@ func (s *Store) hitLimited(ctx context.Context, link store.Link) error {
 		if err != nil || outcome == "taken" {
 			return err
 		} else if outcome == "exhausted" {
-			return store.ErrExhausted
+			return store.ErrHitLimit
 		}
 		f, err := s.read(ctx, link.Code)
 		if err != nil {

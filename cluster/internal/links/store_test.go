@@ -116,7 +116,7 @@ func TestHitsAreExactWhileLedgersAreSettled(t *testing.T) {
 	require.NoError(t, err)
 	assert.EqualValues(t, 5000, link.Hits)
 	assert.NoError(t, hit(nodes[0]))
-	assert.ErrorIs(t, hit(nodes[0]), store.ErrExhausted)
+	assert.ErrorIs(t, hit(nodes[0]), store.ErrHitLimit)
 }
 
 func TestHitsOnADeletedLinkNeverReachItsSuccessor(t *testing.T) {

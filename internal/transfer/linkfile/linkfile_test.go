@@ -75,7 +75,7 @@ func TestOtherProductsFiles(t *testing.T) {
 			var got strings.Builder
 			w, failed := NewWriter(&got, JSONL), []int{}
 			for _, r := range records {
-				if link, err := service.CheckImport(shortener.Caller{}, r.Link); r.Err != nil || err != nil {
+				if link, err := service.Prepare(shortener.Caller{}, r.Link); r.Err != nil || err != nil {
 					failed = append(failed, r.Line)
 				} else {
 					require.NoError(t, w.Write(Item{Link: link, Status: service.Status(link)}))
