@@ -229,6 +229,27 @@ func TestWhileValkeyIsAway(t *testing.T) {
 	b.Create("https://example.com/")
 }
 
+func TestAServerWithoutItsFilesIsStillAway(t *testing.T) {
+	valkey := valkeytest.Start(t)
+	main := nodeOf(valkey.URL(), "us:")
+	a, b := apitest.Start(t, main), apitest.Start(t, main)
+	cached, cold := a.Create("https://example.com/1").Code, a.Create("https://example.com/2").Code
+	b.Get("/" + cached)
+	require.EqualValues(t, 1, hitsOf(b, cached))
+
+	valkey.Kill()
+	valkey.Restart("--appenddirname", "empty")
+	soon(t, "each node has tried it", func() bool { return valkey.Stat("cmdstat_subscribe") >= 4 || b.Get("/"+cold).Status != 503 })
+	assert.Equal(t, http.StatusFound, b.Get("/"+cached).Status)
+	b.Get("/"+cold).Refused(http.StatusServiceUnavailable, "unavailable")
+	a.Post("https://example.com/3").Refused(http.StatusServiceUnavailable, "unavailable")
+
+	valkey.Kill()
+	valkey.Restart("--appenddirname", "appendonlydir")
+	soon(t, "no hit went to the empty one", func() bool { return hitsOf(a, cached) == 2 })
+	soon(t, "the links are back", func() bool { return b.Get("/"+cold).Status == http.StatusFound })
+}
+
 func TestWhileValkeyIsFull(t *testing.T) {
 	valkey := valkeytest.Start(t)
 	keys := apitest.NewKeys(t)
@@ -255,6 +276,8 @@ func TestWhileValkeyIsFull(t *testing.T) {
 func TestFailuresToStart(t *testing.T) {
 	forgetful, gone := valkeytest.Start(t, "--appendonly", "no"), valkeytest.Start(t)
 	gone.Kill()
+	newer := valkeytest.Start(t)
+	newer.Do("SET", "us:{0}format", "2 NAME")
 	for _, c := range []struct {
 		args, want string
 		code       int
@@ -264,6 +287,7 @@ func TestFailuresToStart(t *testing.T) {
 		{"-data here -valkey " + gone.URL(), "-data", 2},
 		{"-valkey " + gone.URL(), "connection refused; start it", 1},
 		{"-valkey " + forgetful.URL(), "set appendonly yes", 1},
+		{"-valkey " + newer.URL(), `in format "2"`, 1},
 	} {
 		var stderr bytes.Buffer
 		code := program("us:").Run(t.Context(), strings.Fields("-addr 127.0.0.1:0 "+c.args), func(string) string { return "" }, app.Env{Stdout: io.Discard, Stderr: &stderr})
@@ -271,4 +295,5 @@ func TestFailuresToStart(t *testing.T) {
 		assert.Contains(t, stderr.String(), c.want)
 		assert.Equal(t, 1, strings.Count(stderr.String(), "\n"), stderr.String())
 	}
+	assert.Equal(t, "1", newer.Do("DBSIZE"), "nothing is added to a store in another format")
 }

@@ -54,6 +54,9 @@ func (b *Backend) Open(ctx context.Context, a *app.App) (_ shortener.Store, _ *k
 		b.db.Close()
 		return nil
 	})
+	if err := b.db.Join(ctx); err != nil {
+		return nil, nil, err
+	}
 	counter, err := numbers.Open(ctx, b.db)
 	if err != nil {
 		return nil, nil, cannotShare("the key secret", err)

@@ -111,6 +111,7 @@ type DB struct {
 	opts     Options
 	slots    [slotCount]atomic.Pointer[primary]
 	listener atomic.Pointer[Listener]
+	stamp    atomic.Pointer[string] // set by Join
 
 	life    context.Context
 	stop    context.CancelFunc

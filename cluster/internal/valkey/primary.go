@@ -44,17 +44,20 @@ func (db *DB) primary(addr string) *primary {
 // attend keeps p connected until ctx is done, and logs when that changes.
 func (db *DB) attend(ctx context.Context, p *primary) {
 	tried := sync.OnceFunc(func() { close(p.tried) })
+	var logged unfitError // the last that was, since p has been away
 	for away := false; ; {
 		err := db.session(ctx, p, func() {
 			if tried(); away {
 				db.opts.Log.Info("Valkey is back", "server", p.addr)
 			}
-			away = false
+			away, logged = false, ""
 		})
-		if tried(); !away && ctx.Err() == nil {
+		// A server that comes back unfit looks well to its operator, who must be told why it is not used.
+		unfit, _ := errors.AsType[unfitError](err)
+		if tried(); (!away || unfit != "" && unfit != logged) && ctx.Err() == nil {
 			db.opts.Log.Warn("Valkey is away: its cached links still redirect, and the rest get 503", "server", p.addr, "error", err)
 		}
-		away = true
+		away, logged = true, cmp.Or(unfit, logged)
 		select {
 		case <-ctx.Done():
 			return
@@ -81,12 +84,15 @@ func (db *DB) session(ctx context.Context, p *primary, connected func()) error {
 	if err := ear.Do(ctx, ear.B().Subscribe().Channel(db.channel()).Build()).Error(); err != nil {
 		return err
 	}
-	// Fitness is checked each time too: a server that came back without its file is
-	// empty, and would make every one of its links a 404.
+	// Fitness is checked each time too: a server may be changed, or come back as another.
 	probe := func() error {
 		info, err := readInfo(ctx, ear)
 		if err == nil && info["role"] != "master" {
 			err = errReplica
+		}
+		// Missing data is told before a setting, whose usual remedy would make the loss final.
+		if _, unfit := errors.AsType[unfitError](err); err == nil || unfit {
+			err = cmp.Or(db.checkStamp(ctx, p, ear), err)
 		}
 		p.halfFull.Store(info.halfFull())
 		return err

@@ -98,6 +98,22 @@ func TestAServerThatComesBackUnfitStaysAway(t *testing.T) {
 	assert.Eventually(t, func() bool { return get() == nil }, time.Minute, 50*time.Millisecond)
 }
 
+func TestTheLogSaysOnceWhyAServerIsNotTakenBack(t *testing.T) {
+	srv := valkeytest.Start(t)
+	address, err := valkey.ParseAddress(srv.URL())
+	require.NoError(t, err)
+	var log bytes.Buffer
+	db, err := valkey.Open(t.Context(), valkey.Options{Address: address, Log: slog.New(slog.NewTextHandler(&log, nil))})
+	require.NoError(t, err)
+	require.NoError(t, db.Join(t.Context()))
+	srv.Kill()
+	srv.Restart("--appendonly", "no")
+	assert.Eventually(t, func() bool { return srv.Stat("cmdstat_subscribe") >= 3 }, time.Minute, 50*time.Millisecond)
+	db.Close()
+	assert.Equal(t, 1, strings.Count(log.String(), "does not have the data"), log.String())
+	assert.NotContains(t, log.String(), "set appendonly yes", "which would overwrite the file")
+}
+
 func TestAFullServerIsOutOfMemory(t *testing.T) {
 	srv := valkeytest.Start(t)
 	db := valkeytest.Open(t, srv.URL(), "us:")
@@ -146,6 +162,22 @@ func TestCluster(t *testing.T) {
 		from.Do("CLUSTER", "SETSLOT", slot, "NODE", to.ID())
 		appendOne(4)
 		assert.Equal(t, "v+++", to.Do("GET", key))
+	})
+
+	t.Run("a stamp that moves is not taken for lost data", func(t *testing.T) {
+		require.NoError(t, db.Join(t.Context()))
+		from, to, key := c.Primaries[2], c.Primaries[0], "us:{0}format"
+		slot := from.Do("CLUSTER", "KEYSLOT", key)
+		away := func() bool { return db.Away() > 0 }
+		to.Do("CLUSTER", "SETSLOT", slot, "IMPORTING", from.ID())
+		from.Do("CLUSTER", "SETSLOT", slot, "MIGRATING", to.ID())
+		host, port, _ := net.SplitHostPort(to.Addr)
+		from.Do("MIGRATE", host, port, "", "0", "5000", "KEYS", key, "us:{0}k")
+		assert.Never(t, away, 600*time.Millisecond, 10*time.Millisecond)
+		to.Do("CLUSTER", "SETSLOT", slot, "NODE", to.ID())
+		from.Do("CLUSTER", "SETSLOT", slot, "NODE", to.ID())
+		require.NoError(t, db.Join(t.Context()))
+		assert.Never(t, away, 600*time.Millisecond, 10*time.Millisecond)
 	})
 
 	t.Run("a primary that is away fails alone", func(t *testing.T) {

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/urlshort/cluster/internal/valkeytest"
+	"example.com/urlshort/internal/apitest"
+	"example.com/urlshort/internal/server"
+)
+
+// load runs a file's lines, each a command whose words are quoted as in Go.
+func load(t *testing.T, valkey *valkeytest.Server, file string) {
+	text, err := os.ReadFile(file)
+	require.NoError(t, err)
+	for line := range strings.Lines(string(text)) {
+		var command []string
+		for line = strings.TrimSpace(line); line != ""; {
+			quoted, err := strconv.QuotedPrefix(line)
+			require.NoError(t, err, line)
+			word, _ := strconv.Unquote(quoted)
+			command, line = append(command, word), strings.TrimSpace(line[len(quoted):])
+		}
+		valkey.Do(command...)
+	}
+}
+
+// The file is what nodes left in Valkey, with a key of every lasting kind. It is never
+// made again: if this test fails, so would an upgrade, and the change needs a new format.
+func TestFormat1StaysReadable(t *testing.T) {
+	const firstKey = "usk_xy25xzfjj4w5tvuepqr3gxkl3o" // of that sample alone
+	valkey := valkeytest.Start(t)
+	load(t, valkey, "testdata/format1.txt")
+	node := apitest.Start(t, nodeOf(valkey.URL(), "us:"), "-base-url", "https://sho.rt").As(firstKey)
+	node.Advance(time.Date(2026, 12, 25, 12, 53, 0, 0, time.UTC).Sub(node.Now()))
+
+	assert.Equal(t, "https://example.com/retried", node.Get("/HRRgZear").Header.Get("Location"))
+	for _, deleted := range []string{"/old", "/QkVWwEiw"} {
+		node.Get(deleted).Refused(http.StatusGone, "gone")
+	}
+	assert.Contains(t, node.Get("/metrics").Body, "\nurlshort_links 4\n")
+	soon(t, "the note is handled", func() bool { return strings.Contains(node.Get("/api/v1/urls").Body, "unlisted") })
+	assert.Regexp(t, "unlisted.*Docs.*CnU2D9UO.*HRRgZear", node.Get("/api/v1/urls").Body)
+
+	// Half of these are settled, and half are in the ledgers.
+	assert.JSONEq(t, `{"code":"Docs","hits":4,"clicks":2,"bots":2,"visitors":1,"tz":"UTC",
+		"series":[{"start":"2026-12-25T00:00:00Z","clicks":2,"bots":2}],
+		"countries":[{"name":"unknown","clicks":2}],"referrers":[{"name":"news.example","clicks":2}],
+		"devices":[{"name":"desktop","clicks":2}],"browsers":[{"name":"Firefox","clicks":2}],"systems":[{"name":"macOS","clicks":2}]}`,
+		node.Get("/api/v1/urls/docs/stats?from=2026-12-25&to=2026-12-25").Body)
+	assert.JSONEq(t, `{"items":[{"code":"Docs","clicks":2}]}`, node.Get("/api/v1/top").Body)
+
+	retry := node.With("Idempotency-Key", "k").Post(`{"longUrl":"https://example.com/retried","title":"T"}`)
+	assert.Equal(t, "HRRgZear", apitest.Decode[server.View](retry, http.StatusCreated).Code)
+	reuse := node.Post(`{"longUrl":"https://example.com/reused","reuse":true}`)
+	assert.Equal(t, "CnU2D9UO", apitest.Decode[server.View](reuse, http.StatusOK).Code)
+
+	node.Advance(time.Date(2101, 1, 1, 0, 0, 0, 0, time.UTC).Sub(node.Now()))
+	soon(t, "the expired link is swept", func() bool { return node.Get("/stats/docs").Status == http.StatusGone })
+}
