@@ -8,9 +8,9 @@ type Journal interface {
 	// and drops them on an error. Puts and Removes of one code come one at a
 	// time, in their order. Record must not write to the store.
 	Record(changes []Change) error
-	// Clicked says that a link's hits have grown, to be saved at leisure. It
-	// must not wait, and must copy code to keep it.
-	Clicked(code string)
+	// Clicked is an OpCount to be saved at leisure; those of one link may come in
+	// any order. It must not wait, and must copy code to keep it.
+	Clicked(code string, seq, hits uint64)
 }
 
 // A Change is one write. It states a result, never a difference, so replaying
@@ -63,7 +63,7 @@ func (s *Store) apply(c Change) {
 	old, exists := s.load(link.Code)
 	same := exists && old.Seq == link.Seq
 	switch {
-	case c.Op == OpCount && same:
+	case c.Op == OpCount && same && !old.Deleted:
 		raise(old.hits, link.Hits)
 		return
 	case c.Op == OpRemove && same:

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +18,9 @@ type fakeJournal struct {
 	err     error
 }
 
-func (j *fakeJournal) Clicked(code string) { j.clicked = append(j.clicked, code) }
+func (j *fakeJournal) Clicked(code string, seq, hits uint64) {
+	j.clicked = append(j.clicked, fmt.Sprint(code, " ", seq, " ", hits))
+}
 
 func (j *fakeJournal) Record(changes []Change) error {
 	if j.err == nil {
@@ -62,7 +65,7 @@ func TestAnUnlimitedHitDoesNotNeedTheJournal(t *testing.T) {
 	e, _ := s.Get(t.Context(), "docs")
 	assert.NoError(t, s.Hit(t.Context(), e))
 	assert.NoError(t, s.Hit(t.Context(), Entry{Link: e.Link}))
-	assert.Equal(t, []string{"Docs", "Docs"}, journal.clicked)
+	assert.Equal(t, []string{"Docs 1 1", "Docs 1 2"}, journal.clicked)
 }
 
 // A snapshot is read while writes go on, so it is later than the journal's start.

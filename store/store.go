@@ -85,9 +85,8 @@ func (s *Store) Hit(_ context.Context, e Entry) (err error) {
 		}
 	}
 	if e.MaxHits == 0 {
-		e.hits.Add(1)
-		if s.journal != nil {
-			s.journal.Clicked(e.Code)
+		if n := e.hits.Add(1); s.journal != nil {
+			s.journal.Clicked(e.Code, e.Seq, n)
 		}
 		return nil
 	}
@@ -246,7 +245,8 @@ func (s *Store) load(code string) (Entry, bool) {
 }
 
 func (s *Store) unpack(code string, e entry) Entry {
-	link := s.codec.unpack(e.record)
-	link.Code, link.Hits = code, e.hits.Load()
-	return Entry{link, e.hits}
+	hits := e.hits.Load() // first, so that the waits for counter and record overlap
+	found := Entry{s.codec.unpack(e.record), e.hits}
+	found.Code, found.Hits = code, hits
+	return found
 }

@@ -94,7 +94,7 @@ func BenchmarkClicked(b *testing.B) {
 	b.ReportAllocs()
 	b.RunParallel(func(pb *testing.PB) {
 		for i := 0; pb.Next(); i++ {
-			n.Clicked(codes[i%len(codes)])
+			n.Clicked(codes[i%len(codes)], 1, uint64(i))
 		}
 	})
 }

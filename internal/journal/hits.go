@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"context"
 	"hash/maphash"
 	"strings"
 	"sync"
@@ -14,8 +13,9 @@ const stripeCount = 64
 
 var codeSeed = maphash.MakeSeed()
 
-// A clickedSet holds the codes whose hits are yet to be saved. A stripe's mutex
-// is held for one map operation, and never across a call to the disk.
+// A clickedSet holds the totals that are yet to be saved, so that saving them
+// needs no second look at the links. A stripe's mutex is held for one update,
+// and never across a call to the disk.
 type clickedSet [stripeCount]struct {
 	mu    sync.Mutex
 	codes codes
@@ -25,28 +25,42 @@ type clickedSet [stripeCount]struct {
 
 // codes of 8 bytes, which is nearly all of them, are kept without allocating.
 type codes struct {
-	keys  map[[8]byte]struct{}
-	names map[string]struct{}
+	keys  map[[8]byte]total
+	names map[string]*total // assigning to a string key would keep the caller's string
 }
 
-func (s *clickedSet) add(code string) {
+// A total is the hits of the link that has this Seq.
+type total struct{ seq, hits uint64 }
+
+// later returns the total of the later link or, for one link, the higher.
+func later(a, b total) total {
+	if a.seq > b.seq || a.seq == b.seq && a.hits > b.hits {
+		return a
+	}
+	return b
+}
+
+func (s *clickedSet) add(code string, t total) {
 	stripe := &s[maphash.String(codeSeed, code)%stripeCount]
 	stripe.mu.Lock()
 	defer stripe.mu.Unlock()
 	c := &stripe.codes
 	if c.keys == nil {
-		*c = codes{map[[8]byte]struct{}{}, map[string]struct{}{}}
+		*c = codes{map[[8]byte]total{}, map[string]*total{}}
 	}
 	if len(code) == 8 {
-		c.keys[[8]byte([]byte(code))] = struct{}{}
-	} else if _, known := c.names[code]; !known {
-		c.names[strings.Clone(code)] = struct{}{}
+		key := [8]byte([]byte(code))
+		c.keys[key] = later(c.keys[key], t)
+	} else if known := c.names[code]; known != nil {
+		*known = later(*known, t)
+	} else {
+		c.names[strings.Clone(code)] = new(t)
 	}
 }
 
 // drain takes every code out of the set, and passes it to each, which may put
 // it back. One goroutine calls it at a time.
-func (s *clickedSet) drain(each func(code string)) {
+func (s *clickedSet) drain(each func(code string, t total)) {
 	for i := range s {
 		stripe := &s[i]
 		stripe.mu.Lock()
@@ -54,11 +68,11 @@ func (s *clickedSet) drain(each func(code string)) {
 		stripe.codes = stripe.spare
 		stripe.mu.Unlock()
 
-		for key := range taken.keys {
-			each(string(key[:]))
+		for key, t := range taken.keys {
+			each(string(key[:]), t)
 		}
-		for name := range taken.names {
-			each(name)
+		for name, t := range taken.names {
+			each(name, *t)
 		}
 		// A map never shrinks. Dropping one that has gone quiet, or is larger
 		// than any steady load needs, frees what a burst made it take.
@@ -79,27 +93,29 @@ const maxSpare = 4096
 const hitsChunk = 1 << 20
 
 // saveHits records the total of each link that was clicked since the last call.
-// A click that comes after its link was read puts the code in the set again.
+// That of a link which has been deleted meanwhile is passed over on replay.
 func (j *Journal) saveHits() (err error) {
+	type pending struct {
+		code string
+		total
+	}
 	var recs records
-	var batch []string
+	var batch []pending
 	flush := func() {
 		if err == nil {
 			err = j.append(recs)
 		}
 		if err != nil {
-			for _, code := range batch {
-				j.clicked.add(code)
+			for _, p := range batch {
+				j.clicked.add(p.code, p.total)
 			}
 		}
 		recs, batch = recs[:0], batch[:0]
 	}
-	j.clicked.drain(func(code string) {
-		e, err := j.state.Links.Get(context.Background(), code)
-		if err != nil { // deleted since
-			return
-		}
-		recs, batch = recs.change(&store.Change{Op: store.OpCount, Link: e.Link}), append(batch, code)
+	count := store.Change{Op: store.OpCount}
+	j.clicked.drain(func(code string, t total) {
+		count.Link.Code, count.Link.Seq, count.Link.Hits = code, t.seq, t.hits
+		recs, batch = recs.change(&count), append(batch, pending{code, t})
 		if len(recs) >= hitsChunk {
 			flush()
 		}

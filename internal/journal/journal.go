@@ -186,9 +186,9 @@ func (j *Journal) append(recs records) error {
 }
 
 // Clicked implements store.Journal.
-func (j *Journal) Clicked(code string) {
+func (j *Journal) Clicked(code string, seq, hits uint64) {
 	if j.dir != nil {
-		j.clicked.add(code)
+		j.clicked.add(code, total{seq, hits})
 	}
 }
 

@@ -101,9 +101,9 @@ func TestRecreatedAliasStartsAfresh(t *testing.T) {
 func TestClickedDoesNotAllocate(t *testing.T) {
 	n, _ := fresh(t)
 	assert.Zero(t, testing.AllocsPerRun(100, func() {
-		n.Clicked("aZ3kP9qB")
-		n.Clicked("an-alias")
-		n.Clicked("a-longer-alias")
+		n.Clicked("aZ3kP9qB", 1, 1)
+		n.Clicked("an-alias", 1, 1)
+		n.Clicked("a-longer-alias", 1, 1)
 	}))
 }
 
