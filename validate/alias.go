@@ -39,7 +39,7 @@ func Alias(raw string) (string, error) {
 		if r != '-' && r != '_' && r != '.' && !unicode.In(r, unicode.L, unicode.M, unicode.N, unicode.So) {
 			return "", fmt.Errorf("%w: it holds %q; use letters, digits, emoji, - and _, and dots inside", ErrInvalidAlias, r)
 		}
-		if invisible(previous, r, alias[i:]) {
+		if r >= utf8.RuneSelf && invisible(previous, r, alias[i:]) {
 			return "", fmt.Errorf("%w: it holds the invisible or damaged character %U; type it afresh", ErrInvalidAlias, r)
 		}
 		previous = r

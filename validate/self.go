@@ -65,7 +65,7 @@ func (s *Self) Owns(target, requestHost string) bool {
 		return s.underBasePath(rest)
 	case s != nil && slices.Contains(s.names, at):
 		return true
-	case requestHost == "":
+	case requestHost == "" || !maySpell(requestHost, at.host):
 		return false
 	}
 	asked, ok := parseSite(requestHost)

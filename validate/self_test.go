@@ -152,3 +152,17 @@ func BenchmarkLoops(b *testing.B) {
 		self.Loops(typicalTarget, "s.example.com")
 	}
 }
+
+func FuzzRequestHostIsOwnedInAnySpelling(f *testing.F) {
+	for _, host := range []string{
+		"Go.Example.:8080", "%67o.example", "bücher.example", "ｇｏ.example", "127.1", "0x7f000001:80", "[0::1]", "[::ffff:1.2.3.4]", ".",
+	} {
+		f.Add(host)
+	}
+	f.Fuzz(func(t *testing.T, host string) {
+		target, err := validate.Target("http://"+host+"/", 1<<20)
+		if err == nil && !strings.ContainsAny(host, `/\?#@*`) {
+			assert.True(t, (*validate.Self)(nil).Owns(target, host))
+		}
+	})
+}

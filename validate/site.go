@@ -49,6 +49,13 @@ func parseSite(authority string) (site, bool) {
 	return at, err == nil
 }
 
+// maySpell is a quick test that passes every authority in which parseSite finds host. A name has other
+// spellings only by escapes or beyond ASCII; an address has many.
+func maySpell(authority, host string) bool {
+	return hasPrefixFold(authority, host) || !isPlain(authority) || strings.Contains(authority, "%") ||
+		host[0] == '[' || endsInNumber(host)
+}
+
 func foldPort(port uint16) uint16 {
 	if port == httpsPort {
 		return httpPort

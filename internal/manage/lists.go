@@ -20,6 +20,7 @@ const everything = ""
 type lists struct {
 	mu     sync.Mutex
 	owners map[string]map[string]*set // by owner, then by tag; none is empty
+	edited uint64                     // the highest Seq whose edit or deletion has been reported
 }
 
 // reconcile sets the entries that a write may have changed from the link as it is now.
@@ -30,7 +31,12 @@ func (l *lists) reconcile(current func() store.Link, before, after store.Link) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now := current()
+	// A new link that no other report has overtaken needs no look at the store:
+	// if it has changed since, the report of that is still to come.
+	now := after
+	if before.Code != "" || link.Seq <= l.edited {
+		now, l.edited = current(), max(l.edited, before.Seq)
+	}
 	alive := now.Seq == link.Seq // else it is gone, or a later link has its code
 	l.put(link, everything, alive)
 	for _, tag := range slices.Concat(before.Tags, after.Tags) {

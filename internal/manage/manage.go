@@ -9,6 +9,7 @@
 // as a difference. It names the entries that may be wrong, and each of those is
 // set from what the store holds by then, under the index's lock. The last report
 // to name an entry runs after the last write to affect it, and leaves it right.
+// Only a creation that no other report has overtaken is taken at its word.
 package manage
 
 import (

@@ -23,10 +23,11 @@ func (s *set) empty() bool { return len(s.chunks) == 0 }
 // seek returns the chunk and the entry of the first member that does not
 // precede p. Past the last member, it returns len(s.chunks) and 0.
 func (s *set) seek(p position) (n, i int) {
-	n = sort.Search(len(s.chunks), func(n int) bool { return !s.chunks[n].precedes(len(s.chunks[n].entries)-1, p) })
-	if n == len(s.chunks) {
-		return n, 0
+	reaches := func(n int) bool { return !s.chunks[n].precedes(len(s.chunks[n].entries)-1, p) }
+	if s.empty() || !reaches(len(s.chunks)-1) { // where a new link goes in a list
+		return len(s.chunks), 0
 	}
+	n = sort.Search(len(s.chunks)-1, reaches)
 	c := s.chunks[n]
 	return n, sort.Search(len(c.entries), func(i int) bool { return !c.precedes(i, p) })
 }

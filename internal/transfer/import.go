@@ -59,7 +59,7 @@ func (h *handlers) importFile(w http.ResponseWriter, r *server.Request) error {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/json")
-	return j.report.write(stream, r.ShortURL)
+	return j.report.write(stream, r.ShortURL(""))
 }
 
 // receive holds the whole file, since nothing may be imported from one whose

@@ -100,7 +100,8 @@ func (j *job) settle(ctx context.Context, batch []linkfile.Record) error {
 	}
 
 	links, errs := j.links, j.add(ctx, j.links)
-	for _, record := range batch {
+	for i := range batch {
+		record := &batch[i]
 		if record.Err == nil {
 			record.Err = errs[0]
 			if record.Err == nil && record.Link.Code == "" && j.rehearsal == nil {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/transfer/linkfile"
@@ -36,14 +37,8 @@ type failure struct {
 	Detail string           `json:"detail"`
 }
 
-type creation struct {
-	Line     int    `json:"line"`
-	Code     string `json:"code"`
-	ShortURL string `json:"shortUrl"`
-}
-
 // add counts the outcome of a record.
-func (r *report) add(record linkfile.Record) {
+func (r *report) add(record *linkfile.Record) {
 	switch err := record.Err; {
 	case err == nil:
 		r.imported++
@@ -67,28 +62,29 @@ func (r *report) addCreated(line int, key string) {
 }
 
 // write streams the report as JSON, which may be many times the file's size.
-func (r *report) write(w io.Writer, shortURL func(code string) string) error {
+// A short URL is prefix and a key.
+func (r *report) write(w io.Writer, prefix string) error {
 	out := bufio.NewWriterSize(w, 64<<10)
-	fmt.Fprintf(out, `{"imported":%d,"skipped":%d,"failed":%d,"errors":[`, r.imported, r.skipped, r.failed)
-	failures := newList[failure](out)
-	for _, f := range r.errors {
-		if err := failures(f); err != nil {
-			return err
-		}
-	}
+	fmt.Fprintf(out, `{"imported":%d,"skipped":%d,"failed":%d,"errors":%s,"created":[`,
+		r.imported, r.skipped, r.failed, toJSON(append([]failure{}, r.errors...)))
 
-	fmt.Fprint(out, `],"created":[`)
-	creations := newList[creation](out)
+	// A key needs no escapes, and an encoder would take seconds over a million.
+	openURL := bytes.TrimSuffix(toJSON(prefix), []byte(`"`))
 	entries := bufio.NewReader(r.created.Drain())
 	key := make([]byte, keygen.Length)
-	for line := 0; ; {
+	var element []byte
+	for line := int64(0); ; element = append(element[:0], ',') {
 		step, err := binary.ReadVarint(entries)
 		if err != nil {
 			break
 		}
 		_, _ = io.ReadFull(entries, key) // addCreated wrote it
-		line += int(step)
-		if err := creations(creation{line, string(key), shortURL(string(key))}); err != nil {
+		line += step
+		element = strconv.AppendInt(append(element, `{"line":`...), line, 10)
+		element = append(append(element, `,"code":"`...), key...)
+		element = append(append(element, `","shortUrl":`...), openURL...)
+		element = append(append(element, key...), `"}`...)
+		if _, err := out.Write(element); err != nil {
 			return err
 		}
 	}
@@ -96,18 +92,11 @@ func (r *report) write(w io.Writer, shortURL func(code string) string) error {
 	return out.Flush()
 }
 
-// newList returns a function that writes the elements of a JSON array.
-func newList[T any](out io.Writer) func(T) error {
-	var element bytes.Buffer
-	encoder := json.NewEncoder(&element)
+// toJSON is json.Marshal that leaves <, > and & readable.
+func toJSON[T string | []failure](v T) []byte {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	return func(v T) error {
-		if err := encoder.Encode(v); err != nil {
-			return err
-		}
-		_, err := out.Write(bytes.TrimSuffix(element.Bytes(), []byte("\n")))
-		element.Reset()
-		element.WriteByte(',')
-		return err
-	}
+	_ = encoder.Encode(v) // these types always encode
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
 }

@@ -229,3 +229,10 @@ func liveHeap() float64 {
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc)
 }
+
+// A creation is an element of a report's "created".
+type creation struct {
+	Line     int    `json:"line"`
+	Code     string `json:"code"`
+	ShortURL string `json:"shortUrl"`
+}

@@ -82,9 +82,9 @@ func splitCell(data []byte, separator byte) (c cell, size int, ok bool) {
 		}
 		return at
 	}
-	plain := slices.IndexFunc(data, ends)
-	if plain < 0 {
-		plain = len(data)
+	plain := skipOrdinary(data, separator, separator)
+	for plain < len(data) && !ends(data[plain]) {
+		plain++
 	}
 	open := skipSpaces(0)
 	if open == len(data) || data[open] != '"' {
@@ -233,6 +233,9 @@ func (t *table) swallowsRows(l *line) bool {
 // hasSecondCell reports whether a separator in a URL is followed by a space or,
 // before any query, by another URL.
 func hasSecondCell(url string) bool {
+	if _, rest, _ := strings.Cut(url, ":"); !strings.Contains(rest, ":") && !strings.Contains(rest, " ") {
+		return false // as nearly every line of a list does
+	}
 	path := len(url)
 	if i := strings.IndexAny(url, "?#"); i >= 0 {
 		path = i

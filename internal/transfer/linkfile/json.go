@@ -44,14 +44,22 @@ type jsonWalk struct {
 	jsonReader
 	each    func(*row) error
 	row     row
-	names   map[string]string // columnName of each key met
-	items   int               // rows that came from inside a document
+	names   map[string]label // of each key met
+	items   int              // rows that came from inside a document
 	rows    int
 	targets int      // rows that have a member for the target
 	spare   []object // for each depth, the object last read there
 	layout  layout   // of the link before, which the next mostly shares
 	laidOut []string // its names
 }
+
+// A label is a member's columnName, with what that means.
+type label struct {
+	name    string
+	meaning []meaning
+}
+
+func labelOf(name string) label { return label{name, meanings[name]} }
 
 // An object is the members of a JSON object that have a known name.
 type object struct {
@@ -63,7 +71,7 @@ func jsonScanner(oneLine bool) scanner {
 	return func(text *bufio.Reader, each func(*row) error) error {
 		w := jsonWalk{
 			jsonReader: jsonReader{text: text, line: 1, oneLine: oneLine},
-			each:       each, names: map[string]string{}, spare: make([]object, maxDepth+1), layout: emptyLayout(),
+			each:       each, names: map[string]label{}, spare: make([]object, maxDepth+1), layout: emptyLayout(),
 		}
 		for w.peek() != endOfText {
 			if err := w.document(); err != nil {
@@ -126,13 +134,13 @@ func (w *jsonWalk) object(line int, mayWrap, mayBeLink bool) (wraps bool, err er
 	o, items := &w.spare[w.depth], w.items
 	o.names, o.cells = o.names[:0], o.cells[:0]
 	err = w.members(func(key []byte) error {
-		name, next := w.name(key), w.peek()
+		l, next := w.label(key), w.peek()
 		wrapper := mayWrap && (next == '[' || next == '{') && !o.isLink()
 		switch {
-		case wrapper && next == '[' && slices.Contains(wrappers, name):
+		case wrapper && next == '[' && slices.Contains(wrappers, l.name):
 			wraps = true
 			return w.array(false)
-		case wrapper && slices.Contains(wrappers, name):
+		case wrapper && slices.Contains(wrappers, l.name):
 			inside, err := w.object(0, true, false)
 			wraps = wraps || inside
 			return err
@@ -140,10 +148,10 @@ func (w *jsonWalk) object(line int, mayWrap, mayBeLink bool) (wraps bool, err er
 			wraps = true
 			_, err := w.object(0, false, true)
 			return err
-		case next == '{' && meanings[name] == nil:
-			return w.members(func(key []byte) error { return w.member(o, name+w.name(key)) })
+		case next == '{' && l.meaning == nil:
+			return w.members(func(key []byte) error { return w.member(o, labelOf(l.name+w.label(key).name)) })
 		}
-		return w.member(o, name)
+		return w.member(o, l)
 	})
 	wraps = wraps && (w.items > items || !o.isLink()) // a link may have an empty "data"
 	if err != nil || wraps || !mayBeLink {
@@ -171,9 +179,9 @@ func (o *object) isLink() bool {
 }
 
 // member reads a value, and keeps it if its name is known.
-func (w *jsonWalk) member(o *object, name string) (err error) {
+func (w *jsonWalk) member(o *object, l label) (err error) {
 	var c cell
-	meaning := meanings[name]
+	name, meaning := l.name, l.meaning
 	if meaning != nil && w.peek() == '[' && (meaning[0].field == fieldTags || meaning[0].field == fieldMoreCodes) {
 		c, err = w.list()
 	} else {
@@ -221,14 +229,14 @@ func (w *jsonWalk) list() (list cell, err error) {
 	return list, err
 }
 
-func (w *jsonWalk) name(key []byte) string {
-	name, ok := w.names[string(key)]
+func (w *jsonWalk) label(key []byte) label {
+	l, ok := w.names[string(key)]
 	if !ok {
-		if name = columnName(string(key)); name != "" && len(w.names) < maxNames {
-			w.names[string(key)] = name
+		if l = labelOf(columnName(string(key))); l.name != "" && len(w.names) < maxNames {
+			w.names[string(key)] = l
 		}
 	}
-	return name
+	return l
 }
 
 func (w *jsonWalk) emit() error {

@@ -175,14 +175,11 @@ func (j *jsonReader) value() (cell, error) {
 // plainString reads the string that comes next if, like most, it is at hand and
 // holds no escape. The bytes are valid until the next read.
 func (j *jsonReader) plainString() ([]byte, bool) {
-	for i, b := range j.window[1:] {
-		if b == '"' {
-			inside := j.window[1 : 1+i]
+	text := j.window[1:]
+	for i := skipOrdinary(text, '"', '\\'); i < len(text) && text[i] != '\\' && text[i] >= ' '; i++ {
+		if text[i] == '"' {
 			j.skip(i + 2)
-			return inside, true
-		}
-		if b == '\\' || b < ' ' {
-			break
+			return text[:i], true
 		}
 	}
 	return nil, false

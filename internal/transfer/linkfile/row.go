@@ -62,14 +62,16 @@ func (r *row) fail(reason shortener.Reason, format string, args ...any) {
 func (r *row) decode() (ok, wasUTF8 bool) {
 	ok = true
 	decode := func(text *string) {
-		if *text == "" || isASCII(*text) {
+		if isASCII(*text) {
 			return
 		}
 		decoded, valid := toUTF8(*text)
 		ok, wasUTF8, *text = ok && valid, wasUTF8 || valid && decoded == *text, decoded
 	}
 	for f := range r.cells {
-		decode(&r.cells[f].text)
+		if r.cells[f].text != "" {
+			decode(&r.cells[f].text)
+		}
 		for i := range r.cells[f].list {
 			decode(&r.cells[f].list[i])
 		}
@@ -77,21 +79,17 @@ func (r *row) decode() (ok, wasUTF8 bool) {
 	return ok, wasUTF8
 }
 
-func isASCII(s string) bool {
-	var bits byte
-	for i := range len(s) {
-		bits |= s[i]
-	}
-	return bits < utf8.RuneSelf
-}
-
 // value returns a cell that holds a number, date or keyword: in lower case, in
 // ASCII where it has such a form, and empty if it is a way to write "nothing".
 func (r *row) value(f field) string {
-	if r.cells[f].text == "" {
+	text := r.cells[f].text
+	if text == "" {
 		return ""
 	}
-	switch text := strings.ToLower(trim(norm.NFKC.String(r.cells[f].text))); text {
+	if !isASCII(text) {
+		text = norm.NFKC.String(text)
+	}
+	switch text = strings.ToLower(trim(text)); text {
 	case "null", `\n`, "nil", "none", "n/a", "-", "–", "—", "never", "unlimited":
 		return ""
 	default:
@@ -134,12 +132,15 @@ func isNo(s string) bool {
 // from. Its password is not kept, so it must not come in open.
 func (r *row) disabled() bool {
 	password := r.value(fieldPassword)
-	closed := []string{"disabled", "inactive", "deactivated", "paused", "banned", "blocked", "suspended", "deleted"}
-	if r.value(fieldExpires) == "" {
-		closed = append(closed, "expired")
+	closed := false
+	switch strings.TrimSuffix(r.value(fieldStatus), ".") {
+	case "disabled", "inactive", "deactivated", "paused", "banned", "blocked", "suspended", "deleted":
+		closed = true
+	case "expired":
+		closed = r.value(fieldExpires) == ""
 	}
 	return r.flag(fieldDisabled, false) || r.flag(fieldBanned, false) || !r.flag(fieldEnabled, true) ||
-		password != "" && !isNo(password) || slices.Contains(closed, strings.TrimSuffix(r.value(fieldStatus), "."))
+		password != "" && !isNo(password) || closed
 }
 
 // items returns the parts of a list: a JSON array, or text divided by bars or,
