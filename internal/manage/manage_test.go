@@ -97,7 +97,7 @@ func liveHeap() int64 {
 type journalFunc func([]store.Change) error
 
 func (j journalFunc) Record(changes []store.Change) error { return j(changes) }
-func (journalFunc) Clicked(string)                        {}
+func (journalFunc) Clicked(string, uint64, uint64)        {}
 
 func TestWritesGoOnWhileTheIndexesAreBuilt(t *testing.T) {
 	f := newFixture(nil)
