@@ -37,7 +37,7 @@ const (
 func (s *Store) Replay(c Change) {
 	defer s.shard(c.Link.Code).lock().Unlock()
 	raise(&s.seq, c.Link.Seq)
-	s.apply(c)
+	s.apply(&c)
 }
 
 // commit records changes and then shows them. The caller holds their shards.
@@ -45,8 +45,8 @@ func (s *Store) commit(changes ...Change) error {
 	if err := s.record(changes...); err != nil {
 		return err
 	}
-	for _, c := range changes {
-		s.apply(c)
+	for i := range changes {
+		s.apply(&changes[i])
 	}
 	return nil
 }
@@ -58,28 +58,39 @@ func (s *Store) record(changes ...Change) error {
 	return s.journal.Record(changes)
 }
 
-func (s *Store) apply(c Change) {
-	link, sh := c.Link, s.shard(c.Link.Code)
-	old, exists := s.load(link.Code)
+func (s *Store) apply(c *Change) {
+	link, sh := &c.Link, s.shard(c.Link.Code)
+	var old Link
+	e, exists := sh.load(link.Code)
+	if exists {
+		old = s.codec.unpack(e.record)
+	}
 	same := exists && old.Seq == link.Seq
 	switch {
 	case c.Op == OpCount && same && !old.Deleted:
-		raise(old.hits, link.Hits)
+		raise(e.hits, link.Hits)
 		return
 	case c.Op == OpRemove && same:
 		sh.remove(link.Code)
 	case c.Op == OpPut && old.Seq <= link.Seq:
-		hits := old.hits
+		hits := e.hits
 		if !same || link.Deleted { // a new link never inherits the count of its code
-			hits = new(atomic.Uint64)
+			hits = sh.arena.counter()
 		}
 		raise(hits, link.Hits)
-		sh.store(link.Code, link.Kind, entry{s.codec.pack(link), hits})
+		packed := s.codec.pack(make(writer, 0, 256), link) // on the stack, for most links
+		if string(packed) == string(e.record) {
+			return
+		}
+		sh.store(link.Code, link.Kind, entry{sh.arena.keep(packed), hits})
 		if !link.Deleted {
 			s.live.Add(1)
 		}
 	default: // about an earlier link with this code
 		return
+	}
+	if exists {
+		sh.release(e.record)
 	}
 	if exists && !old.Deleted {
 		s.live.Add(-1)

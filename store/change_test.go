@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -103,4 +104,36 @@ func TestReplayOverAnyLaterSnapshotEndsInTheSameState(t *testing.T) {
 		require.Equal(t, contents(s), contents(again))
 		require.Equal(t, s.Len(), again.Len())
 	})
+}
+
+func TestTheBytesOfDeletedLinksAreLetGo(t *testing.T) {
+	s, ctx := New(Options{}), t.Context()
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	const links, size = 20_000, 1000
+	url := func(i int) string { return fmt.Sprint("https://example.com/", strings.Repeat("x", size), i) }
+	empty := heap()
+	for i := range links {
+		_, err := s.Add(ctx, Link{Code: fmt.Sprint(i), Hits: uint64(i), Settings: Settings{URL: url(i)}}, Claim{})
+		require.NoError(t, err)
+	}
+	first, err := s.Get(ctx, "0")
+	require.NoError(t, err)
+	for i := 1; i < links; i += 2 { // every block keeps some links, so none dies of itself
+		_, err := s.Delete(ctx, fmt.Sprint(i), allow)
+		require.NoError(t, err)
+	}
+	assert.Less(t, heap()-empty, int64(links*size*3/4))
+
+	require.NoError(t, s.Hit(ctx, first), "a redirect that began before its record moved")
+	for i := 0; i < links; i += 2 {
+		e, err := s.Get(ctx, fmt.Sprint(i))
+		require.NoError(t, err)
+		require.Equal(t, url(i), e.URL)
+		require.EqualValues(t, max(i, 1), e.Hits)
+	}
 }

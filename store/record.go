@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// A record is a link, less its code and hits, packed into one string: one
-// allocation, with no pointer in it for the collector to follow.
+// A record is a link, less its code and hits, packed into one string, with no
+// pointer in it for the collector to follow.
 //
 //	flags  seq  created  owner  origin                 [rare fields]  rest of the URL
 //	1      1–4  6        1      1–3                                   …                bytes
@@ -30,12 +30,12 @@ const (
 
 type codec struct{ owners, origins dictionary }
 
-func (c *codec) pack(l Link) record {
+// pack appends the record of l to w.
+func (c *codec) pack(w writer, l *Link) []byte {
 	rare := l.Title != "" || len(l.Tags) > 0 || l.MaxHits != 0 || l.RedirectStatus != 0 || l.CacheSeconds != 0 ||
 		!l.NotBefore.IsZero() || !l.ExpiresAt.IsZero() || !l.ImportedAt.IsZero()
 	origin, rest := splitOrigin(l.URL)
 
-	w := make(writer, 0, 256) // enough for most links to be packed on the stack
 	w = w.number(uint64(l.Kind) | bit(l.Deleted, flagDeleted) | bit(rare, flagRare) | bit(l.Reusable, flagReusable) |
 		bit(l.Disabled, flagDisabled) | bit(l.ForwardQuery, flagForwardQuery))
 	w = w.number(l.Seq).time(l.CreatedAt).word(&c.owners, l.Owner).word(&c.origins, origin)
@@ -47,7 +47,7 @@ func (c *codec) pack(l Link) record {
 			w = w.text(tag)
 		}
 	}
-	return record(append(w, rest...))
+	return append(w, rest...)
 }
 
 func (c *codec) unpack(rec record) (l Link) {

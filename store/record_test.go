@@ -33,7 +33,7 @@ func roundTrip(t *rapid.T) {
 			RedirectStatus: maybe(t, rapid.Int()), CacheSeconds: maybe(t, rapid.Int()),
 		},
 	}
-	require.Equal(t, link, c.unpack(c.pack(link)))
+	require.Equal(t, link, c.unpack(record(c.pack(nil, &link))))
 }
 
 func TestARecordUnpacksToItsLink(t *testing.T) { rapid.Check(t, roundTrip) }
@@ -42,7 +42,7 @@ func FuzzRecord(f *testing.F)                  { f.Fuzz(rapid.MakeFuzz(roundTrip
 func TestAPlainLinkPaysNothingForRareFields(t *testing.T) {
 	var c codec
 	link := Link{Seq: 10_000_000, Owner: "admin", CreatedAt: time.Now(), Settings: Settings{URL: "https://example.com/a?b=c"}}
-	assert.Len(t, c.pack(link), 13+len("/a?b=c"))
+	assert.Len(t, c.pack(nil, &link), 13+len("/a?b=c"))
 }
 
 func TestTheDictionaryIsBounded(t *testing.T) {
@@ -52,6 +52,6 @@ func TestTheDictionaryIsBounded(t *testing.T) {
 		c.origins.number(fmt.Sprint(i))
 	}
 	link := Link{Settings: Settings{URL: "https://one-too-many.example/a"}}
-	assert.Equal(t, link, c.unpack(c.pack(link)))
+	assert.Equal(t, link, c.unpack(record(c.pack(nil, &link))))
 	assert.Len(t, c.origins.numbers, maxWords)
 }

@@ -31,6 +31,7 @@ type shard struct {
 	// capitals leads from "docs" to the aliases "Docs" and "DOCS". An alias in
 	// lower case needs no such help. The slices are never changed in place.
 	capitals *xsync.MapOf[string, []string]
+	arena    arena
 }
 
 // shard hashes code (FNV-1a) without its case bits, so that one mutex covers
@@ -68,6 +69,10 @@ func (sh *shard) store(code string, kind Kind, e entry) {
 			sh.capitals.Store(known[0], append(known[1:], strings.Clone(code)))
 		}
 	}
+	sh.put(code, e)
+}
+
+func (sh *shard) put(code string, e entry) {
 	if len(code) == 8 {
 		sh.keys.Store([8]byte([]byte(code)), e)
 	} else { // cloned, since a code cut from a request would keep all of it alive

@@ -161,12 +161,12 @@ func (t *Table) add(e *entry, c *Click, allowance int64) {
 // It asks under the lock. Otherwise a link could be found, then deleted and
 // forgotten, and only then be given an entry, which nobody would ever free.
 func (t *Table) admit(code string, seq uint64, clicked, allowance int64) *entry {
-	link, ok := t.opts.Find(code)
-	if !ok || link.Seq != seq || link.Code != code {
-		return nil
-	}
 	if t.held >= allowance {
 		t.lose(clicked)
+		return nil
+	}
+	link, ok := t.opts.Find(code)
+	if !ok || link.Seq != seq || link.Code != code {
 		return nil
 	}
 	e := &entry{code: code, owner: link.Owner}

@@ -4,7 +4,7 @@
 //
 //	0                                        budget    Go's limit  ceiling
 //	|  links, analytics, all else that lasts  |  garbage  |  binary  |
-//	0                                       840 MiB    1,000 MiB   1,024 MiB
+//	0                                       780 MiB    1,000 MiB   1,024 MiB
 //
 // What lasts is known only after a collection, so between collections each new
 // link is charged at an estimate. A collection under load reads too high, since
@@ -26,7 +26,7 @@ const (
 	outsideGo = 14 << 20
 	// A collection costs the same however little it frees, so the share left for
 	// garbage sets the redirect rate of a full server.
-	garbagePercent = 16
+	garbagePercent = 22
 	minGarbage     = 6 << 20
 	// pollEvery is how stale Room may be while no link is added.
 	pollEvery = 250 * time.Millisecond
