@@ -4,7 +4,7 @@
 //
 //	0                                        budget    Go's limit  ceiling
 //	|  links, analytics, all else that lasts  |  garbage  |  binary  |
-//	0                                       780 MiB    1,000 MiB   1,024 MiB
+//	0                                       772 MiB      990 MiB   1,024 MiB
 //
 // What lasts is known only after a collection, so between collections each new
 // link is charged at an estimate. A collection under load reads too high, since
@@ -22,7 +22,7 @@ import (
 
 const (
 	// outsideGo is for the binary's own pages, which Go's limit does not count.
-	// A further 1% of the ceiling is left because that limit is soft.
+	// A further 2% of the ceiling is left because that limit is soft.
 	outsideGo = 14 << 20
 	// A collection costs the same however little it frees, so the share left for
 	// garbage sets the redirect rate of a full server.
@@ -58,7 +58,7 @@ type Ceiling struct {
 func New(size int64) *Ceiling { return newCeiling(size, goHeap{}, time.Now) }
 
 func newCeiling(size int64, h heap, now func() time.Time) *Ceiling {
-	limit := size - outsideGo - size/100
+	limit := size - outsideGo - size/50
 	c := &Ceiling{size: size, limit: limit, budget: limit - max(limit/100*garbagePercent, minGarbage), heap: h, now: now}
 	c.last = h.read()
 	c.empty = c.budget - c.last.lasting

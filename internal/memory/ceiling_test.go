@@ -118,7 +118,7 @@ func TestStrangersGetHalf(t *testing.T) {
 func TestTheRuntimeGetsALimitBelowTheCeiling(t *testing.T) {
 	before, c := debug.SetMemoryLimit(-1), New(1<<30)
 	undo := c.Enforce()
-	assert.InDelta(t, 1000<<20, debug.SetMemoryLimit(-1), 1<<20)
+	assert.InDelta(t, 990<<20, debug.SetMemoryLimit(-1), 1<<20)
 	undo()
 	assert.Equal(t, before, debug.SetMemoryLimit(-1))
 
