@@ -33,10 +33,13 @@ func (b *bench) scale() error {
 	if err := b.during(growing, func() error { return large.fill(b.many) }); err != nil {
 		return err
 	}
-	growing.printLatency("an import grows it tenfold, and the journal is compacted")
+	growing.printLatency("an import grows it tenfold, with " + large.metric("urlshort_journal_compactions_total") + " compactions")
 	saving := redirects("saving", large)
 	if err := b.during(saving, func() error {
-		_, _, err := large.do(http.MethodGet, backupPath, nil)
+		status, _, err := large.do(http.MethodGet, backupPath, nil)
+		if err == nil && status != http.StatusOK {
+			err = fmt.Errorf("the backup gave %d", status)
+		}
 		return err
 	}); err != nil {
 		return err

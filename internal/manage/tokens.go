@@ -94,6 +94,12 @@ func (t *Tokens) remember(tok token, link store.Link) {
 	}
 	r := &record{token: tok, code: strings.Clone(link.Code), kind: link.Kind, seq: link.Seq, created: link.CreatedAt.Unix()}
 	if tok.Reused {
+		// Its texts are parts of a block of the store's, and would keep all of that alive.
+		link.Code, link.Owner, link.URL, link.Title = r.code, strings.Clone(link.Owner), strings.Clone(link.URL), strings.Clone(link.Title)
+		link.Tags = slices.Clone(link.Tags)
+		for i, tag := range link.Tags {
+			link.Tags[i] = strings.Clone(tag)
+		}
 		r.whole = new(link)
 	}
 	t.mu.Lock()

@@ -142,13 +142,14 @@ func (c *Ceiling) churn(n int64) {
 	if c.churned.Add(n) < c.size/512 {
 		return
 	}
-	c.measuring.Lock()
-	defer c.measuring.Unlock()
-	if c.churned.Load() < c.size/512 { // the caller ahead of us has just looked
-		return
-	}
-	if c.heap.read().held > c.limit+c.size/512 {
-		c.heap.collect()
+	// Look before locking, or visitors would wait out the collections that Take forces.
+	behind := func() bool { return c.heap.read().held > c.limit+c.size/512 }
+	if behind() {
+		c.measuring.Lock()
+		defer c.measuring.Unlock()
+		if c.churned.Load() >= c.size/512 && behind() { // else the caller ahead of us has just collected
+			c.heap.collect()
+		}
 	}
 	c.churned.Store(0)
 }

@@ -97,7 +97,9 @@ func TestAHeapFullOfHolesIsFull(t *testing.T) {
 func TestHeavyRequestsWaitForACollectorThatIsBehind(t *testing.T) {
 	f := newFixture()
 	f.heap.last.held = f.limit
+	f.measuring.Lock() // as while a create waits for a collection
 	f.churn(f.size)
+	f.measuring.Unlock()
 	assert.Zero(t, f.heap.forced)
 
 	f.heap.last.held = f.limit + f.size/100

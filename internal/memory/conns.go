@@ -144,6 +144,9 @@ func (c *conn) Read(b []byte) (int, error) {
 }
 
 func (c *conn) Write(b []byte) (int, error) {
+	if bytes.HasPrefix(b, []byte("HTTP/1.1 100 ")) { // "go on": the request is still held
+		return c.Conn.Write(b)
+	}
 	c.touch()
 	c.request.Store(0)
 	if c.weight.Swap(0) > lightRequest {

@@ -60,6 +60,7 @@ func TestAnUnfinishedRequestIsChargedUntilItIsAnswered(t *testing.T) {
 		l := newListener(new(stubs), func() int64 { return 100 * connCost }, func(int64) {})
 		c := accept(t, l)
 		_, _ = c.Read(make([]byte, 30<<10))
+		_, _ = c.Write([]byte("HTTP/1.1 100 Continue\r\n\r\n"))
 		assert.EqualValues(t, connCost+60<<10, l.used)
 		_, _ = c.Write(nil)
 		assert.EqualValues(t, connCost, l.used)

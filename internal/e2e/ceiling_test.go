@@ -1,0 +1,54 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAFullServerRefusesLinksAndGoesOn(t *testing.T) {
+	const ceilingMiB = 64
+	flags := []string{"-max-memory", fmt.Sprint(ceilingMiB, "MiB"), "-data", filepath.Join(t.TempDir(), "data")}
+	p, target := startServer(t, flags...), "https://example.com/"+strings.Repeat("x", 8000)
+	create := func() reply { return send(t, http.MethodPost, p.URL+"/api/v1/urls", target, "Accept", "text/plain") }
+	staysUnder := func() {
+		if runtime.GOOS != "linux" {
+			return
+		}
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+		require.NoError(t, err)
+		_, peak, _ := strings.Cut(string(status), "VmHWM:")
+		var kib int
+		_, err = fmt.Sscan(peak, &kib)
+		require.NoError(t, err)
+		assert.Less(t, kib, ceilingMiB<<10, "peak resident KiB")
+	}
+
+	var codes []string
+	r := create()
+	for ; r.Status == http.StatusCreated && len(codes) < 10_000; r = create() {
+		codes = append(codes, strings.TrimSpace(r.Body[strings.LastIndex(r.Body, "/")+1:]))
+	}
+	require.Equal(t, http.StatusInsufficientStorage, r.Status)
+	require.Greater(t, len(codes), 1500, "links of 8 KB that fit")
+	last := "/" + codes[len(codes)-1]
+	assert.Equal(t, http.StatusFound, send(t, http.MethodGet, p.URL+last, "").Status)
+
+	for _, code := range codes[:10] {
+		require.Equal(t, http.StatusNoContent, send(t, http.MethodDelete, p.URL+"/api/v1/urls/"+code, "").Status)
+	}
+	assert.Equal(t, http.StatusCreated, create().Status)
+	staysUnder()
+
+	require.Zero(t, p.Stop())
+	p = startServer(t, flags...)
+	assert.Equal(t, http.StatusFound, send(t, http.MethodGet, p.URL+last, "").Status)
+	staysUnder()
+}
