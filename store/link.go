@@ -35,6 +35,7 @@ type Settings struct {
 	ForwardQuery   bool
 	RedirectStatus int
 	CacheSeconds   int
+	Extras         Extras
 }
 
 // Kind says where a code came from, which decides how it matches and what its

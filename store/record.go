@@ -33,7 +33,7 @@ type codec struct{ owners, origins dictionary }
 // pack appends the record of l to w.
 func (c *codec) pack(w writer, l *Link) []byte {
 	rare := l.Title != "" || len(l.Tags) > 0 || l.MaxHits != 0 || l.RedirectStatus != 0 || l.CacheSeconds != 0 ||
-		!l.NotBefore.IsZero() || !l.ExpiresAt.IsZero() || !l.ImportedAt.IsZero()
+		!l.NotBefore.IsZero() || !l.ExpiresAt.IsZero() || !l.ImportedAt.IsZero() || !l.Extras.IsZero()
 	origin, rest := splitOrigin(l.URL)
 
 	w = w.number(uint64(l.Kind) | bit(l.Deleted, flagDeleted) | bit(rare, flagRare) | bit(l.Reusable, flagReusable) |
@@ -42,7 +42,7 @@ func (c *codec) pack(w writer, l *Link) []byte {
 	if rare {
 		w = w.time(l.NotBefore).time(l.ExpiresAt).time(l.ImportedAt)
 		w = w.number(l.MaxHits).number(uint64(l.RedirectStatus)).number(uint64(l.CacheSeconds))
-		w = w.text(l.Title).number(uint64(len(l.Tags)))
+		w = w.text(l.Extras.packed).text(l.Title).number(uint64(len(l.Tags)))
 		for _, tag := range l.Tags {
 			w = w.text(tag)
 		}
@@ -60,7 +60,7 @@ func (c *codec) unpack(rec record) (l Link) {
 	if flags&flagRare != 0 {
 		l.NotBefore, l.ExpiresAt, l.ImportedAt = r.time(), r.time(), r.time()
 		l.MaxHits, l.RedirectStatus, l.CacheSeconds = r.number(), int(r.number()), int(r.number())
-		l.Title = r.text()
+		l.Extras.packed, l.Title = r.text(), r.text()
 		if n := r.number(); n > 0 {
 			l.Tags = make([]string, n)
 			for i := range l.Tags {
