@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/urlshort/internal/apitest"
 	"example.com/urlshort/internal/app"
 	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/testkit/apitest"
 )
 
 // command runs urlshort to its end; a server stops as soon as it has started.

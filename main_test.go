@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/stretchr/testify/suite"
 
-	"example.com/urlshort/internal/apitest"
 	"example.com/urlshort/internal/app"
+	"example.com/urlshort/internal/testkit/apitest"
 )
 
 // The whole HTTP API, against a running server.

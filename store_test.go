@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/urlshort/internal/storetest"
+	"example.com/urlshort/internal/testkit/storetest"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )

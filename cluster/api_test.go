@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/suite"
 
 	"example.com/urlshort/cluster/internal/valkeytest"
-	"example.com/urlshort/internal/apitest"
 	"example.com/urlshort/internal/app"
+	"example.com/urlshort/internal/testkit/apitest"
 )
 
 // nodeOf returns the run function of a node that shares its links with all others

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/cluster/internal/valkeytest"
-	"example.com/urlshort/internal/apitest"
 	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/testkit/apitest"
 )
 
 // load runs a file's lines, each a command whose words are quoted as in Go.

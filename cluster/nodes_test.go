@@ -14,9 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/cluster/internal/valkeytest"
-	"example.com/urlshort/internal/apitest"
 	"example.com/urlshort/internal/app"
+	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/testkit/apitest"
 )
 
 const browser = "Mozilla/5.0 (Macintosh; Intel Mac OS X 10.15; rv:140.0) Gecko/20100101 Firefox/140.0"
@@ -116,7 +117,7 @@ func countsAddUp(t *testing.T, start pair) {
 	b.Stop() // which delivers what it holds
 
 	assert.EqualValues(t, 200, hitsOf(a, code))
-	report := apitest.Decode[server.Report](a.Get("/api/v1/urls/"+code+"/stats"), http.StatusOK)
+	report := apitest.Decode[clicks.Report](a.Get("/api/v1/urls/"+code+"/stats"), http.StatusOK)
 	assert.EqualValues(t, 200, report.Clicks)
 	assert.EqualValues(t, 1, report.Visitors, "the nodes hash a visitor alike")
 	assert.JSONEq(t, fmt.Sprintf(`{"items":[{"code":%q,"clicks":200}]}`, code), a.Get("/api/v1/top").Body)

@@ -2,7 +2,6 @@ package shortener
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -101,7 +100,7 @@ func isText(s string, maxLength int) bool {
 func seconds(t time.Time) time.Time { return time.Unix(t.Unix(), 0).UTC() }
 
 func badField(field, format string, args ...any) error {
-	return &Error{Reason: InvalidField, Field: field, Detail: field + " " + fmt.Sprintf(format, args...)}
+	return Errorf(InvalidField, field, field+" "+format, args...)
 }
 
 func invalid(reason Reason, field string, err error) error {

@@ -2,6 +2,7 @@ package shortener
 
 import (
 	"errors"
+	"fmt"
 
 	"example.com/urlshort/store"
 )
@@ -37,6 +38,11 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Detail }
 func (e *Error) Unwrap() error { return e.Err }
+
+// Errorf returns an *Error with a formatted Detail. Field may be empty.
+func Errorf(reason Reason, field, format string, args ...any) error {
+	return &Error{Reason: reason, Field: field, Detail: fmt.Sprintf(format, args...)}
+}
 
 // ReasonOf returns the reason of the *Error in err, or "" if there is none.
 func ReasonOf(err error) Reason {

@@ -15,6 +15,7 @@ import (
 	"github.com/VictoriaMetrics/metrics"
 
 	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/config"
 	"example.com/urlshort/internal/memory"
 	"example.com/urlshort/internal/server"
@@ -49,7 +50,7 @@ type App struct {
 
 	// The seams. A Backend sets those it has.
 	Options  server.Options // Lister, Creator, RedirectOnly
-	Reporter server.Reporter
+	Reporter clicks.Reporter
 	Limiter  access.Limiter
 	Lookup   func(context.Context, string) (store.Entry, error) // set in Open
 	Clicked  func(shortener.Link, shortener.Visit)

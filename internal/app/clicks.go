@@ -6,6 +6,7 @@ import (
 
 	"example.com/urlshort/internal/agent"
 	"example.com/urlshort/internal/clicks"
+	"example.com/urlshort/internal/reports"
 	"example.com/urlshort/shortener"
 )
 
@@ -86,6 +87,6 @@ func (a *App) wireAgents() error {
 
 func (a *App) wireReports() error {
 	a.Metrics.GetOrCreateCounter(droppedClicks) // shown even when there are no clicks to drop
-	a.Handle(clicks.Routes(a.Reporter, a.Now)...)
+	a.Handle(reports.Routes(a.Reporter, a.Now)...)
 	return nil
 }

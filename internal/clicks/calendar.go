@@ -4,7 +4,6 @@ import (
 	"sort"
 	"time"
 
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
 
@@ -23,15 +22,15 @@ const (
 	maxBuckets  = 2000
 )
 
-func calendarOf(q server.ReportQuery) calendar {
+func calendarOf(q ReportQuery) calendar {
 	c := calendar{q.Zone, secondsADay}
 	if c.zone == nil {
 		c.zone = time.UTC
 	}
 	switch q.Granularity {
-	case server.ByMinute:
+	case ByMinute:
 		c.width = 60
-	case server.ByHour:
+	case ByHour:
 		c.width = 60 * 60
 	}
 	return c
@@ -76,15 +75,15 @@ func (c calendar) end(t int64) int64 {
 }
 
 // edgesOf returns the start of each bucket that q overlaps, and then the end of the last.
-func edgesOf(q server.ReportQuery) ([]int64, error) {
+func edgesOf(q ReportQuery) ([]int64, error) {
 	if !q.From.Before(q.To) {
-		return nil, server.Errorf(shortener.InvalidField, "from", "from must be before to, which is now unless it is given.")
+		return nil, shortener.Errorf(shortener.InvalidField, "from", "from must be before to, which is now unless it is given.")
 	}
 	c := calendarOf(q)
 	edges := []int64{c.start(q.From.Unix())}
 	for edge := edges[0]; time.Unix(edge, 0).Before(q.To); edges = append(edges, edge) {
 		if len(edges) > maxBuckets {
-			return nil, server.Errorf(shortener.InvalidField, "granularity",
+			return nil, shortener.Errorf(shortener.InvalidField, "granularity",
 				"This range has more than %d buckets. Bring from and to closer, or choose a wider granularity.", maxBuckets)
 		}
 		edge = c.end(edge)

@@ -82,7 +82,7 @@ func (t *Table) loadLink(d *decoder) error {
 	if e := t.admit(code, seq, rollup.last, allowance); e != nil {
 		e.Rollup = rollup
 		t.held += int64(rollup.size())
-		if e.Since(t.opts.Now().Add(-maxWindow)) > 0 {
+		if e.Since(t.opts.Now().Add(-MaxWindow)) > 0 {
 			e.recent, t.recent[id] = true, e
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/internal/agent"
-	"example.com/urlshort/internal/server"
 )
 
 func (w *world) dump(t *testing.T, all bool) (records [][]byte) {
@@ -61,13 +60,13 @@ func TestRecordFormatIsPinned(t *testing.T) {
 	}
 	assert.Equal(t, key, w.Key())
 	report := w.report(t, 0, 3, "from=2027-01-01")
-	assert.Equal(t, server.Report{
+	assert.Equal(t, Report{
 		Code: "00000000", Hits: 3, Clicks: 2, Bots: 1, Visitors: 1, Zone: "UTC", Series: report.Series,
-		Countries: []server.Share{{Name: "SE", Clicks: 2}},
-		Referrers: []server.Share{{Name: "direct", Clicks: 1}, {Name: "news.example", Clicks: 1}},
-		Devices:   []server.Share{{Name: "desktop", Clicks: 2}},
-		Browsers:  []server.Share{{Name: "Firefox", Clicks: 2}},
-		Systems:   []server.Share{{Name: "Linux", Clicks: 2}},
+		Countries: []Share{{Name: "SE", Clicks: 2}},
+		Referrers: []Share{{Name: "direct", Clicks: 1}, {Name: "news.example", Clicks: 1}},
+		Devices:   []Share{{Name: "desktop", Clicks: 2}},
+		Browsers:  []Share{{Name: "Firefox", Clicks: 2}},
+		Systems:   []Share{{Name: "Linux", Clicks: 2}},
 	}, report)
 	assert.Len(t, w.top(t, time.Minute), 1)
 }
@@ -94,7 +93,7 @@ func TestDumpOfChanges(t *testing.T) {
 	for _, record := range journal {
 		require.NoError(t, w.Load(record))
 	}
-	assert.Equal(t, []server.HotLink{{Code: "00000000", Clicks: 2}, {Code: "00000002", Clicks: 1}}, w.top(t, time.Hour))
+	assert.Equal(t, []HotLink{{Code: "00000000", Clicks: 2}, {Code: "00000002", Clicks: 1}}, w.top(t, time.Hour))
 	_, loaded := w.Size()
 	assert.InEpsilon(t, bytes, loaded, 0.2)
 	assert.Empty(t, w.dump(t, false))

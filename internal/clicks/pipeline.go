@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
 
@@ -117,19 +116,19 @@ func (f *faultLog) note(fault any) bool {
 
 // Fresh returns a Reporter that flushes p before it asks r, so that an answer
 // includes the click that was made just before it.
-func (p *Pipeline) Fresh(r server.Reporter) server.Reporter { return fresh{p, r} }
+func (p *Pipeline) Fresh(r Reporter) Reporter { return fresh{p, r} }
 
 type fresh struct {
 	pipeline *Pipeline
-	reporter server.Reporter
+	reporter Reporter
 }
 
-func (f fresh) Report(ctx context.Context, link shortener.Link, q server.ReportQuery) (server.Report, error) {
+func (f fresh) Report(ctx context.Context, link shortener.Link, q ReportQuery) (Report, error) {
 	f.pipeline.Flush()
 	return f.reporter.Report(ctx, link, q)
 }
 
-func (f fresh) Top(ctx context.Context, caller shortener.Caller, window time.Duration, limit int) ([]server.HotLink, error) {
+func (f fresh) Top(ctx context.Context, caller shortener.Caller, window time.Duration, limit int) ([]HotLink, error) {
 	f.pipeline.Flush()
 	return f.reporter.Top(ctx, caller, window, limit)
 }

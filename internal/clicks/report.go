@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
 
@@ -14,19 +13,19 @@ const maxNames = 50
 
 // Report answers q about link, whose rollup r is. It fails only for a range
 // that is empty or has too many buckets, with an error for the caller to see.
-func (r *Rollup) Report(link shortener.Link, q server.ReportQuery, now time.Time) (server.Report, error) {
+func (r *Rollup) Report(link shortener.Link, q ReportQuery, now time.Time) (Report, error) {
 	edges, err := edgesOf(q)
 	if err != nil {
-		return server.Report{}, err
+		return Report{}, err
 	}
-	report := server.Report{Code: link.Code, Hits: link.Hits, Visitors: r.visitors.count(), Zone: q.Zone.String()}
+	report := Report{Code: link.Code, Hits: link.Hits, Visitors: r.visitors.count(), Zone: q.Zone.String()}
 	r.reportSeries(&report, edges, minuteOf(now.Unix()))
 	r.reportTables(&report, edges[0], edges[len(edges)-1])
 	return report, nil
 }
 
-func (r *Rollup) reportSeries(report *server.Report, edges []int64, now int32) {
-	report.Series = make([]server.Bucket, len(edges)-1)
+func (r *Rollup) reportSeries(report *Report, edges []int64, now int32) {
+	report.Series = make([]Bucket, len(edges)-1)
 	for i := range report.Series {
 		report.Series[i].Start = time.Unix(edges[i], 0).UTC()
 	}
@@ -56,17 +55,17 @@ func (r *Rollup) reportSeries(report *server.Report, edges []int64, now int32) {
 	}
 }
 
-func (r *Rollup) reportTables(report *server.Report, from, to int64) {
+func (r *Rollup) reportTables(report *Report, from, to int64) {
 	// A year has tens of thousands of rows, so they are summed by number, and named after.
 	var byID [facetCount][maxID + 1]uint64
 	hosts := len(r.archive) / 32 // about as many as it has if all differ, which is the slow case
 	byHost := make(map[string]int, hosts)
-	tables := [facetCount][]server.Share{referrers: make([]server.Share, 0, hosts)}
+	tables := [facetCount][]Share{referrers: make([]Share, 0, hosts)}
 	addHost := func(host []byte, clicks uint64) {
 		i, ok := byHost[string(host)]
 		if !ok {
 			i = len(tables[referrers])
-			tables[referrers] = append(tables[referrers], server.Share{Name: string(host)})
+			tables[referrers] = append(tables[referrers], Share{Name: string(host)})
 			byHost[tables[referrers][i].Name] = i
 		}
 		tables[referrers][i].Clicks += clicks
@@ -91,7 +90,7 @@ func (r *Rollup) reportTables(report *server.Report, from, to int64) {
 			case f == referrers: // a host may be called "direct" too
 				addHost([]byte(l.name()), clicks)
 			default:
-				tables[f] = append(tables[f], server.Share{Name: l.name(), Clicks: clicks})
+				tables[f] = append(tables[f], Share{Name: l.name(), Clicks: clicks})
 			}
 		}
 	}
@@ -100,15 +99,15 @@ func (r *Rollup) reportTables(report *server.Report, from, to int64) {
 }
 
 // leaders makes a table of the leading names and "other", largest first.
-func leaders(all []server.Share) []server.Share {
-	largestFirst := func(a, b server.Share) int {
+func leaders(all []Share) []Share {
+	largestFirst := func(a, b Share) int {
 		if a.Clicks != b.Clicks {
 			return cmp.Compare(b.Clicks, a.Clicks)
 		}
 		return cmp.Compare(a.Name, b.Name)
 	}
-	table := make([]server.Share, 0, min(len(all), maxNames)+1)
-	other := server.Share{Name: nameOther}
+	table := make([]Share, 0, min(len(all), maxNames)+1)
+	other := Share{Name: nameOther}
 	for _, share := range all {
 		if other.Clicks += share.Clicks; share.Name != nameOther {
 			table = keepBest(table, share, maxNames, largestFirst)

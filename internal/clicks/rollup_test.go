@@ -14,7 +14,6 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/urlshort/internal/agent"
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
 
@@ -37,21 +36,21 @@ func person(t time.Time, referrer string) *Click {
 	return &Click{At: t.Unix(), Agent: agent.Agent{Device: 1, Browser: 3, System: 3}, Country: Country{'S', 'E'}, Referrer: []byte(referrer)}
 }
 
-func queryOf(t require.TestingT, query string, now time.Time) server.ReportQuery {
+func queryOf(t require.TestingT, query string, now time.Time) ReportQuery {
 	params, err := url.ParseQuery(query)
 	require.NoError(t, err)
-	q, err := parseQuery(params, now)
+	q, err := ParseQuery(params, now)
 	require.NoError(t, err)
 	return q
 }
 
-func ask(t require.TestingT, r *Rollup, query string, now time.Time) server.Report {
+func ask(t require.TestingT, r *Rollup, query string, now time.Time) Report {
 	report, err := r.Report(shortener.Link{}, queryOf(t, query, now), now)
 	require.NoError(t, err)
 	return report
 }
 
-func sum(table []server.Share) (n uint64) {
+func sum(table []Share) (n uint64) {
 	for _, share := range table {
 		n += share.Clicks
 	}
@@ -82,7 +81,7 @@ func TestBucketsFollowTheZone(t *testing.T) {
 		query, now := "tz="+c.zone+"&from="+c.date+"&to="+c.date, start.Add(36*day)
 
 		byDay := ask(t, &r, query, now)
-		assert.Equal(t, []server.Bucket{{Start: start, Clicks: c.minutes}}, byDay.Series, c)
+		assert.Equal(t, []Bucket{{Start: start, Clicks: c.minutes}}, byDay.Series, c)
 		byHour := ask(t, &r, query+"&granularity=hour", now)
 		assert.Len(t, byHour.Series, c.hours, c)
 		assert.Equal(t, c.minutes, byHour.Clicks, c)
@@ -135,7 +134,7 @@ func TestQueryRanges(t *testing.T) {
 		"tz=Local", "tz=America", "to=0000-01-01", "to=9999-12-31&tz=America/New_York", "from=2027-02-30",
 	} {
 		params, _ := url.ParseQuery(query)
-		_, err := parseQuery(params, epoch)
+		_, err := ParseQuery(params, epoch)
 		assert.Equal(t, shortener.InvalidField, shortener.ReasonOf(err), query)
 	}
 }
@@ -185,7 +184,7 @@ func TestTablesFollowWholeUTCDays(t *testing.T) {
 	}
 	report := ask(t, &r, "granularity=hour&from=2027-03-19T23:00:00Z&to=2027-03-20T00:00:00Z", epoch)
 	assert.Zero(t, report.Clicks)
-	assert.Equal(t, []server.Share{{Name: "within.example", Clicks: 1}}, report.Referrers)
+	assert.Equal(t, []Share{{Name: "within.example", Clicks: 1}}, report.Referrers)
 }
 
 func TestALateLeaderIsNamedAmongEndlessReferrers(t *testing.T) {
@@ -236,7 +235,7 @@ func TestAHardYearStaysSmall(t *testing.T) {
 
 	year := ask(t, r, "from=2026-03-01", epoch)
 	assert.EqualValues(t, clicks, year.Clicks)
-	for _, table := range [][]server.Share{year.Countries, year.Referrers, year.Devices, year.Browsers, year.Systems} {
+	for _, table := range [][]Share{year.Countries, year.Referrers, year.Devices, year.Browsers, year.Systems} {
 		assert.EqualValues(t, clicks, sum(table))
 	}
 	assert.Equal(t, "leader.example", year.Referrers[1].Name)
@@ -275,7 +274,7 @@ func FuzzParseQuery(f *testing.F) {
 	f.Add("2011-12-30", "2011-12-31", "day", "Pacific/Apia")
 	f.Add("", "0001-01-02", "", "Asia/Manila")
 	f.Fuzz(func(t *testing.T, from, to, granularity, tz string) {
-		q, err := parseQuery(url.Values{"from": {from}, "to": {to}, "granularity": {granularity}, "tz": {tz}}, epoch)
+		q, err := ParseQuery(url.Values{"from": {from}, "to": {to}, "granularity": {granularity}, "tz": {tz}}, epoch)
 		if err != nil {
 			require.Equal(t, shortener.InvalidField, shortener.ReasonOf(err))
 			return

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
 
@@ -25,7 +24,7 @@ type TableOptions struct {
 	Log  *slog.Logger
 }
 
-// A Table keeps the rollups of this process's links. It is a server.Reporter,
+// A Table keeps the rollups of this process's links. It is a Reporter,
 // its Add is a Sink, and it is safe for concurrent use.
 //
 // One lock guards it all. It has one steady writer, the Pipeline, and no redirect
@@ -37,7 +36,7 @@ type Table struct {
 
 	mu      sync.Mutex
 	entries map[linkID]*entry
-	recent  map[linkID]*entry // those that people clicked within maxWindow, or a little more
+	recent  map[linkID]*entry // those that people clicked within MaxWindow, or a little more
 	peak    int               // the most entries that the maps have held
 	held    int64             // bytes
 	key     VisitorKey
@@ -192,8 +191,8 @@ func (t *Table) remove(id linkID) {
 	}
 }
 
-// Report implements server.Reporter.
-func (t *Table) Report(_ context.Context, link shortener.Link, q server.ReportQuery) (server.Report, error) {
+// Report implements Reporter.
+func (t *Table) Report(_ context.Context, link shortener.Link, q ReportQuery) (Report, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	rollup := new(Rollup)
@@ -211,11 +210,11 @@ func (t *Table) Report(_ context.Context, link shortener.Link, q server.ReportQu
 	return report, nil
 }
 
-// Top implements server.Reporter. It reads the minutes that rollups keep anyway,
+// Top implements Reporter. It reads the minutes that rollups keep anyway,
 // so the list costs a click nothing, and is exact.
-func (t *Table) Top(_ context.Context, caller shortener.Caller, window time.Duration, limit int) ([]server.HotLink, error) {
+func (t *Table) Top(_ context.Context, caller shortener.Caller, window time.Duration, limit int) ([]HotLink, error) {
 	since := t.opts.Now().Add(-window)
-	var top []server.HotLink
+	var top []HotLink
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, e := range t.walk(t.recent) {
@@ -223,13 +222,13 @@ func (t *Table) Top(_ context.Context, caller shortener.Caller, window time.Dura
 			continue
 		}
 		if clicks := e.Since(since); clicks > 0 {
-			top = keepBest(top, server.HotLink{Code: e.code, Clicks: clicks}, limit, hottestFirst)
+			top = keepBest(top, HotLink{Code: e.code, Clicks: clicks}, limit, hottestFirst)
 		}
 	}
 	return top, nil
 }
 
-func hottestFirst(a, b server.HotLink) int {
+func hottestFirst(a, b HotLink) int {
 	if a.Clicks != b.Clicks {
 		return cmp.Compare(b.Clicks, a.Clicks)
 	}

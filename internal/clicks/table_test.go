@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -63,7 +62,7 @@ func (w *world) delete(i int) {
 	w.Forget(w.links[i])
 }
 
-func (w *world) report(t *testing.T, i int, hits uint64, query string) server.Report {
+func (w *world) report(t *testing.T, i int, hits uint64, query string) Report {
 	link := w.links[i]
 	link.Hits = hits
 	report, err := w.Report(t.Context(), link, queryOf(t, query, w.now))
@@ -71,7 +70,7 @@ func (w *world) report(t *testing.T, i int, hits uint64, query string) server.Re
 	return report
 }
 
-func (w *world) top(t *testing.T, window time.Duration) []server.HotLink {
+func (w *world) top(t *testing.T, window time.Duration) []HotLink {
 	top, err := w.Top(t.Context(), shortener.Caller{Admin: true}, window, 10)
 	require.NoError(t, err)
 	return top
@@ -161,12 +160,12 @@ func TestTopSlides(t *testing.T) {
 	w.click(0, epoch)
 	w.click(1, epoch.Add(30*time.Second))
 	w.now = epoch.Add(61 * time.Second)
-	assert.Equal(t, []server.HotLink{{Code: "00000001", Clicks: 1}}, w.top(t, time.Minute))
-	assert.Equal(t, []server.HotLink{{Code: "00000000", Clicks: 2}, {Code: "00000001", Clicks: 1}}, w.top(t, time.Hour))
+	assert.Equal(t, []HotLink{{Code: "00000001", Clicks: 1}}, w.top(t, time.Minute))
+	assert.Equal(t, []HotLink{{Code: "00000000", Clicks: 2}, {Code: "00000001", Clicks: 1}}, w.top(t, time.Hour))
 
 	w.cool(epoch.Add(2 * time.Hour))
 	w.click(1, epoch)
-	assert.Equal(t, []server.HotLink{{Code: "00000001", Clicks: 2}}, w.top(t, time.Hour))
+	assert.Equal(t, []HotLink{{Code: "00000001", Clicks: 2}}, w.top(t, time.Hour))
 }
 
 func TestRunAgesIdleLinksAndOutlivesAPanic(t *testing.T) {
@@ -216,7 +215,7 @@ func TestTableUnderConcurrentUse(t *testing.T) {
 	})
 	group.Wait()
 
-	assert.Equal(t, []server.HotLink{{Code: "00000000", Clicks: 4}}, w.top(t, time.Hour))
+	assert.Equal(t, []HotLink{{Code: "00000000", Clicks: 4}}, w.top(t, time.Hour))
 	w.delete(0)
 	_, bytes := w.Size()
 	assert.Zero(t, bytes)

@@ -119,7 +119,7 @@ func (t *Table) cool(now time.Time) {
 	defer t.mu.Unlock()
 	before := len(t.recent)
 	for id, e := range t.walk(t.recent) {
-		if e.Since(now.Add(-maxWindow)) == 0 {
+		if e.Since(now.Add(-MaxWindow)) == 0 {
 			e.recent = false
 			delete(t.recent, id)
 		}

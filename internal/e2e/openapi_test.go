@@ -20,9 +20,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/urlshort/internal/apitest"
 	"example.com/urlshort/internal/app"
 	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/testkit/apitest"
 )
 
 // startDescribed runs the server in this process, where its route table can be

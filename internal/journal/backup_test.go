@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/internal/journal/disk"
-	"example.com/urlshort/internal/journal/faulty"
+	"example.com/urlshort/internal/testkit/faulty"
 )
 
 const anyBacklog = 1 << 30

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/urlshort/internal/journal/faulty"
+	"example.com/urlshort/internal/testkit/faulty"
 	"example.com/urlshort/store"
 )
 

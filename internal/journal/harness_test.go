@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/internal/journal/disk"
-	"example.com/urlshort/internal/journal/faulty"
+	"example.com/urlshort/internal/testkit/faulty"
 	"example.com/urlshort/keygen"
 	"example.com/urlshort/store"
 )

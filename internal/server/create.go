@@ -7,59 +7,37 @@ import (
 	"reflect"
 	"strings"
 
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 )
 
 // maxIdempotencyKey is ample for a UUID with a prefix.
 const maxIdempotencyKey = 255
 
-// A Creator decides whether a request needs a new link, or has its answer
-// already: by reuse (Request.Reusable), or because it is a retry.
-type Creator interface {
-	Create(ctx context.Context, c Creation) (Created, error)
-}
-
-// A Creation is a request for a link, on its way to a Creator.
-type Creation struct {
-	Caller         shortener.Caller
-	Request        shortener.Request
-	IdempotencyKey string // may be empty
-	Scope          string // whose idempotency keys these are
-	// Shorten makes a new link for the caller, within the caller's rate limit.
-	Shorten func(context.Context, shortener.Request) (shortener.Link, error)
-}
-
-// Created is the answer to a Creation.
-type Created struct {
-	Link     shortener.Link
-	Reused   bool // the link was there before the first request
-	Replayed bool // this is an earlier request's answer again
-}
-
 // Create makes a link for the caller, under every rule that applies to the caller.
-func (r *Request) Create(req shortener.Request, idempotencyKey string) (Created, error) {
+func (r *Request) Create(req shortener.Request, idempotencyKey string) (catalog.Created, error) {
 	opts := &r.server.opts
 	if !r.Caller.Known {
 		if !opts.Guard.Public() {
-			return Created{}, r.server.needKey()
+			return catalog.Created{}, r.server.needKey()
 		}
 		allowed := shortener.Request{Settings: shortener.Settings{URL: req.URL, ExpiresAt: req.ExpiresAt}}
 		if len(req.Tags) == 0 {
 			req.Tags = nil
 		}
 		if !reflect.DeepEqual(req, allowed) {
-			return Created{}, Errorf(Unauthorized, "", "Without an API key a link may have only longUrl and expiresAt. Leave out the rest, or send a key.")
+			return catalog.Created{}, shortener.Errorf(Unauthorized, "", "Without an API key a link may have only longUrl and expiresAt. Leave out the rest, or send a key.")
 		}
 	}
 	if len(idempotencyKey) > maxIdempotencyKey {
-		return Created{}, Errorf(shortener.InvalidField, "Idempotency-Key", "Idempotency-Key may be at most %d bytes.", maxIdempotencyKey)
+		return catalog.Created{}, shortener.Errorf(shortener.InvalidField, "Idempotency-Key", "Idempotency-Key may be at most %d bytes.", maxIdempotencyKey)
 	}
 
-	if opts.Creator == nil || idempotencyKey == "" && !req.Reusable {
+	if idempotencyKey == "" && !req.Reusable {
 		link, err := r.shorten(r.Context(), req)
-		return Created{Link: link}, err
+		return catalog.Created{Link: link}, err
 	}
-	return opts.Creator.Create(r.Context(), Creation{
+	return opts.Creator.Create(r.Context(), catalog.Creation{
 		Caller: r.Actor(), Request: req, IdempotencyKey: idempotencyKey, Scope: r.Caller.Scope(), Shorten: r.shorten,
 	})
 }

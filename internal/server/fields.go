@@ -93,13 +93,13 @@ const maxFields = 40
 // would keep the last of two with one name, and take several times as long.
 func parseObject(body []byte) (fields []field, err error) {
 	if !utf8.Valid(body) { // encoding/json would replace the bad bytes in silence
-		return nil, Errorf(InvalidBody, "", "The body is not UTF-8. %s", example)
+		return nil, shortener.Errorf(InvalidBody, "", "The body is not UTF-8. %s", example)
 	}
 	if !bytes.HasPrefix(body, []byte("{")) {
-		return nil, Errorf(InvalidBody, "", "The body is not a JSON object. %s", example)
+		return nil, shortener.Errorf(InvalidBody, "", "The body is not a JSON object. %s", example)
 	}
 	if !json.Valid(body) {
-		return nil, Errorf(InvalidBody, "", "The body is broken JSON: %v. %s", json.Unmarshal(body, new(json.RawMessage)), example)
+		return nil, shortener.Errorf(InvalidBody, "", "The body is broken JSON: %v. %s", json.Unmarshal(body, new(json.RawMessage)), example)
 	}
 	// The body is known to be good, so only its strings and brackets need following.
 	depth, start, colon := 0, 1, 0
@@ -122,7 +122,7 @@ func parseObject(body []byte) (fields []field, err error) {
 		} else if (c == ',' && depth == 1 || depth == 0) && colon > start {
 			f := field{unquote(bytes.TrimSpace(body[start:colon])), bytes.TrimSpace(body[colon+1 : i])}
 			if slices.ContainsFunc(fields, func(other field) bool { return other.name == f.name }) {
-				return nil, Errorf(shortener.InvalidField, clip(f.name), "%q is given twice. Give it once.", clip(f.name))
+				return nil, shortener.Errorf(shortener.InvalidField, clip(f.name), "%q is given twice. Give it once.", clip(f.name))
 			}
 			fields, start = append(fields, f), i+1
 		}
@@ -169,7 +169,7 @@ func (f field) set(s *shortener.Settings) error {
 		return decode(f, &s.CacheSeconds, "a whole number")
 	}
 	name := clip(f.name)
-	return Errorf(shortener.InvalidField, name, "%q is not a field that can be set. There are longUrl, customAlias, title, tags, expiresAt, "+
+	return shortener.Errorf(shortener.InvalidField, name, "%q is not a field that can be set. There are longUrl, customAlias, title, tags, expiresAt, "+
 		"notBefore, maxHits, disabled, forwardQuery, redirectStatus, cacheSeconds and reuse.", name)
 }
 
@@ -220,7 +220,7 @@ func ParseTime(text string) (time.Time, error) {
 }
 
 func (f field) invalid(why string) error {
-	return Errorf(shortener.InvalidField, f.name, "%s %s", f.name, why)
+	return shortener.Errorf(shortener.InvalidField, f.name, "%s %s", f.name, why)
 }
 
 // clip shortens a caller's text for use in a message.

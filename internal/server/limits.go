@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"os"
 	"time"
+
+	"example.com/urlshort/shortener"
 )
 
 const (
@@ -58,9 +60,9 @@ func BodyError(err error) error {
 		return err
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return Errorf(InvalidBody, "", "The body did not arrive in time. Send it again.")
+		return shortener.Errorf(InvalidBody, "", "The body did not arrive in time. Send it again.")
 	}
-	return Errorf(InvalidBody, "", "The body broke off before its end. Send it again.")
+	return shortener.Errorf(InvalidBody, "", "The body broke off before its end. Send it again.")
 }
 
 // stallLimit is how long a transfer of any size may make no progress.

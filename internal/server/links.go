@@ -1,27 +1,24 @@
 package server
 
 import (
-	"context"
 	"io"
 	"net/http"
 	"time"
 
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 )
 
 func (s *Server) linkRoutes() []Route {
-	routes := []Route{
+	return []Route{
 		{Method: http.MethodPost, Path: "/api/v1/urls", Need: NeedCreator, Handle: s.create},
 		{Method: http.MethodGet, Path: "/stats/:code", Need: NeedCaller, Handle: s.stats},
 		{Method: http.MethodGet, Path: "/healthz", Need: NeedNothing, Handle: health},
+		{Method: http.MethodGet, Path: "/api/v1/urls", Need: NeedKey, Handle: s.list},
 		{Method: http.MethodGet, Path: "/api/v1/urls/:code", Need: NeedKey, Handle: s.get},
 		{Method: http.MethodPatch, Path: "/api/v1/urls/:code", Need: NeedKey, Handle: s.edit},
 		{Method: http.MethodDelete, Path: "/api/v1/urls/:code", Need: NeedKey, Handle: s.delete},
 	}
-	if s.opts.Lister != nil {
-		routes = append(routes, Route{Method: http.MethodGet, Path: "/api/v1/urls", Need: NeedKey, Handle: s.list})
-	}
-	return routes
 }
 
 // A View is a link as the API shows it.
@@ -116,27 +113,6 @@ func (s *Server) delete(w http.ResponseWriter, r *Request) error {
 	return nil
 }
 
-// A Lister pages through the links that a caller owns: all of them, for an admin.
-type Lister interface {
-	List(ctx context.Context, q Query) (Page, error)
-}
-
-// A Query asks for a page of links, the last added first.
-type Query struct {
-	Caller      shortener.Caller
-	Text        string // if set, part of the code, target or title, in any case
-	Tag         string // if set, one of the tags
-	Cursor      string // the Next of the page before; a bad one is InvalidField
-	Limit       int
-	OldestFirst bool
-}
-
-// A Page is part of a list.
-type Page struct {
-	Links []shortener.Link
-	Next  string // empty on the last page
-}
-
 func (s *Server) list(w http.ResponseWriter, r *Request) error {
 	params, err := r.Query("limit", "cursor", "q", "tag")
 	if err != nil {
@@ -146,7 +122,7 @@ func (s *Server) list(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	page, err := s.opts.Lister.List(r.Context(), Query{
+	page, err := s.opts.Lister.List(r.Context(), catalog.Query{
 		Caller: r.Actor(), Text: params.Get("q"), Tag: params.Get("tag"), Cursor: params.Get("cursor"), Limit: limit,
 	})
 	if err != nil {

@@ -13,43 +13,43 @@ import (
 	"time"
 
 	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 )
 
 // The reasons that only HTTP has; the rest are the shortener's.
 const (
-	InvalidBody         shortener.Reason = "invalid_body"
-	Unauthorized        shortener.Reason = "unauthorized"
-	MethodNotAllowed    shortener.Reason = "method_not_allowed"
-	TooLarge            shortener.Reason = "too_large"
-	IdempotencyMismatch shortener.Reason = "idempotency_mismatch"
-	RateLimited         shortener.Reason = "rate_limited"
-	Internal            shortener.Reason = "internal"
+	InvalidBody      shortener.Reason = "invalid_body"
+	Unauthorized     shortener.Reason = "unauthorized"
+	MethodNotAllowed shortener.Reason = "method_not_allowed"
+	TooLarge         shortener.Reason = "too_large"
+	RateLimited      shortener.Reason = "rate_limited"
+	Internal         shortener.Reason = "internal"
 )
 
 // statuses is the one place where an error becomes a status.
 var statuses = map[shortener.Reason]int{
-	InvalidBody:            http.StatusBadRequest,
-	shortener.InvalidField: http.StatusBadRequest,
-	shortener.InvalidURL:   http.StatusBadRequest,
-	shortener.URLTooLong:   http.StatusBadRequest,
-	shortener.OwnHost:      http.StatusBadRequest,
-	shortener.TooManyHops:  http.StatusBadRequest,
-	shortener.InvalidAlias: http.StatusBadRequest,
-	Unauthorized:           http.StatusUnauthorized,
-	shortener.Forbidden:    http.StatusForbidden,
-	shortener.Flagged:      http.StatusForbidden,
-	shortener.NotFound:     http.StatusNotFound,
-	MethodNotAllowed:       http.StatusMethodNotAllowed,
-	shortener.AliasTaken:   http.StatusConflict,
-	shortener.Gone:         http.StatusGone,
-	TooLarge:               http.StatusRequestEntityTooLarge,
-	IdempotencyMismatch:    http.StatusUnprocessableEntity,
-	RateLimited:            http.StatusTooManyRequests,
-	Internal:               http.StatusInternalServerError,
-	shortener.Unavailable:  http.StatusServiceUnavailable,
-	shortener.OutOfMemory:  http.StatusInsufficientStorage,
-	shortener.Loop:         http.StatusLoopDetected,
+	InvalidBody:                 http.StatusBadRequest,
+	shortener.InvalidField:      http.StatusBadRequest,
+	shortener.InvalidURL:        http.StatusBadRequest,
+	shortener.URLTooLong:        http.StatusBadRequest,
+	shortener.OwnHost:           http.StatusBadRequest,
+	shortener.TooManyHops:       http.StatusBadRequest,
+	shortener.InvalidAlias:      http.StatusBadRequest,
+	Unauthorized:                http.StatusUnauthorized,
+	shortener.Forbidden:         http.StatusForbidden,
+	shortener.Flagged:           http.StatusForbidden,
+	shortener.NotFound:          http.StatusNotFound,
+	MethodNotAllowed:            http.StatusMethodNotAllowed,
+	shortener.AliasTaken:        http.StatusConflict,
+	shortener.Gone:              http.StatusGone,
+	TooLarge:                    http.StatusRequestEntityTooLarge,
+	catalog.IdempotencyMismatch: http.StatusUnprocessableEntity,
+	RateLimited:                 http.StatusTooManyRequests,
+	Internal:                    http.StatusInternalServerError,
+	shortener.Unavailable:       http.StatusServiceUnavailable,
+	shortener.OutOfMemory:       http.StatusInsufficientStorage,
+	shortener.Loop:              http.StatusLoopDetected,
 }
 
 // A Problem is an error as the caller sees it (RFC 9457).
@@ -67,11 +67,6 @@ type Problem struct {
 
 // An ErrorPage answers a browser with a problem, status and all.
 type ErrorPage func(http.ResponseWriter, *Request, Problem)
-
-// Errorf returns an error that is shown to the caller. Field may be empty.
-func Errorf(reason shortener.Reason, field, format string, args ...any) error {
-	return &shortener.Error{Reason: reason, Field: field, Detail: fmt.Sprintf(format, args...)}
-}
 
 // ProblemOf says what a caller is told of err. An error of no known kind is a
 // fault of ours, whose text stays in the log.

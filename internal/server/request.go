@@ -32,11 +32,11 @@ func (r *Request) Param(name string) string { return r.params.ByName(name) }
 func (r *Request) Query(known ...string) (url.Values, error) {
 	params, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return nil, Errorf(shortener.InvalidField, "", "The query cannot be read. Write %% as %%25, and ; as %%3B.")
+		return nil, shortener.Errorf(shortener.InvalidField, "", "The query cannot be read. Write %% as %%25, and ; as %%3B.")
 	}
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		if !slices.Contains(known, name) {
-			return nil, Errorf(shortener.InvalidField, clip(name), "%q is not a parameter here. There are %s.", clip(name), strings.Join(known, ", "))
+			return nil, shortener.Errorf(shortener.InvalidField, clip(name), "%q is not a parameter here. There are %s.", clip(name), strings.Join(known, ", "))
 		}
 	}
 	return params, nil
@@ -51,7 +51,7 @@ func (r *Request) IntParam(name string, fallback, least, most int) (int, error) 
 	}
 	n, err := strconv.Atoi(text)
 	if err != nil || n < least || n > most {
-		return 0, Errorf(shortener.InvalidField, name, "%s must be a whole number from %d to %d.", name, least, most)
+		return 0, shortener.Errorf(shortener.InvalidField, name, "%s must be a whole number from %d to %d.", name, least, most)
 	}
 	return n, nil
 }
@@ -73,7 +73,7 @@ func (r *Request) OwnLink(code string) (shortener.Link, error) {
 	}
 	link, err := r.server.opts.Service.Get(r.Context(), code)
 	if err == nil && !r.Owns(link) {
-		return shortener.Link{}, Errorf(shortener.Forbidden, "", "This link belongs to another owner. Use that owner's key, or an admin's.")
+		return shortener.Link{}, shortener.Errorf(shortener.Forbidden, "", "This link belongs to another owner. Use that owner's key, or an admin's.")
 	}
 	return link, err
 }

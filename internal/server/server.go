@@ -15,6 +15,7 @@ import (
 	"github.com/julienschmidt/httprouter"
 
 	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 )
 
@@ -32,8 +33,8 @@ type Options struct {
 	PrivateStats  bool
 	RedirectOnly  bool // serve short links and /healthz alone
 
-	Lister    Lister  // if nil, there is no list route
-	Creator   Creator // if nil, reuse and Idempotency-Key have no effect
+	Lister    catalog.Lister
+	Creator   catalog.Creator
 	ErrorPage ErrorPage
 	// Observe is told of each answer, and must not wait. Route is the Path of a
 	// Route, KeyRoute or NoRoute: never a caller's text.
@@ -170,16 +171,16 @@ func (s *Server) authorize(route Route, r *Request) (err error) {
 	case !r.Caller.Known:
 		return s.needKey()
 	case route.Need == NeedAdmin && !r.Caller.Admin:
-		return Errorf(shortener.Forbidden, "", "This needs an admin's key.")
+		return shortener.Errorf(shortener.Forbidden, "", "This needs an admin's key.")
 	}
 	return nil
 }
 
 func (s *Server) needKey() error {
 	if s.opts.Guard.Local() {
-		return Errorf(Unauthorized, "", "This request seems to come through a proxy, and the server has no keys. Start it with -base-url to serve others.")
+		return shortener.Errorf(Unauthorized, "", "This request seems to come through a proxy, and the server has no keys. Start it with -base-url to serve others.")
 	}
-	return Errorf(Unauthorized, "", "This needs an API key. Send it in the header Authorization: Bearer KEY.")
+	return shortener.Errorf(Unauthorized, "", "This needs an API key. Send it in the header Authorization: Bearer KEY.")
 }
 
 // unrouted gets the short links, and the requests that are mistakes.
@@ -190,10 +191,10 @@ func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
 		s.observe(KeyRoute, s.redirect(w, r, code), start)
 		return
 	}
-	err := Errorf(shortener.NotFound, "", "There is nothing at this path.")
+	err := shortener.Errorf(shortener.NotFound, "", "There is nothing at this path.")
 	if allow := s.allowed(r.URL.Path); allow != "" {
 		w.Header().Set("Allow", allow)
-		err = Errorf(MethodNotAllowed, "", "This path takes %s.", allow)
+		err = shortener.Errorf(MethodNotAllowed, "", "This path takes %s.", allow)
 	}
 	problem := ProblemOf(err)
 	s.fail(w, &Request{Request: r, server: s}, problem, true)

@@ -48,7 +48,7 @@ func (h *handlers) importFile(w http.ResponseWriter, r *server.Request) error {
 	p.file.Now = h.Now()
 	file, err := linkfile.Open(data, p.file)
 	if err != nil {
-		return server.Errorf(server.InvalidBody, "", "Nothing was imported: %v.", err)
+		return shortener.Errorf(server.InvalidBody, "", "Nothing was imported: %v.", err)
 	}
 
 	j := job{service: h.Service, caller: r.Actor(), owner: p.owner}
@@ -82,11 +82,11 @@ func (h *handlers) receive(body io.Reader, size int64) (*linkfile.Buffer, error)
 }
 
 func tooLarge() error {
-	return server.Errorf(server.TooLarge, "", "The file is over the limit of %d MiB. Split it, and import each part.", maxFile>>20)
+	return shortener.Errorf(server.TooLarge, "", "The file is over the limit of %d MiB. Split it, and import each part.", maxFile>>20)
 }
 
 func noRoom() error {
-	return server.Errorf(shortener.OutOfMemory, "", "The server has too little memory left for this file. Import it in parts, or raise -max-memory.")
+	return shortener.Errorf(shortener.OutOfMemory, "", "The server has too little memory left for this file. Import it in parts, or raise -max-memory.")
 }
 
 // params are the query of an import.
@@ -101,11 +101,11 @@ type params struct {
 func parseParams(rawQuery string) (p params, err error) {
 	query, err := url.ParseQuery(rawQuery)
 	if err != nil {
-		return p, server.Errorf(shortener.InvalidField, "", "The query cannot be read: %v.", err)
+		return p, shortener.Errorf(shortener.InvalidField, "", "The query cannot be read: %v.", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		if err := p.set(name, query.Get(name)); err != nil {
-			return p, server.Errorf(shortener.InvalidField, name, "%.64q %v.", name, err)
+			return p, shortener.Errorf(shortener.InvalidField, name, "%.64q %v.", name, err)
 		}
 	}
 	return p, nil

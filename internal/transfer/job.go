@@ -10,7 +10,6 @@ import (
 	"runtime/debug"
 	"sync"
 
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/transfer/linkfile"
 	"example.com/urlshort/shortener"
 )
@@ -92,7 +91,7 @@ func (j *job) settle(ctx context.Context, batch []linkfile.Record) error {
 		record := &batch[i]
 		record.Link.Owner = cmp.Or(record.Link.Owner, j.owner)
 		if record.Err == nil && !isOwner(record.Link.Owner) {
-			record.Err = server.Errorf(shortener.InvalidField, "owner", "owner %s.", ownerRule)
+			record.Err = shortener.Errorf(shortener.InvalidField, "owner", "owner %s.", ownerRule)
 		}
 		if record.Err = cmp.Or(record.Err, j.halt); record.Err == nil {
 			j.links = append(j.links, record.Link)
@@ -156,7 +155,7 @@ func (j *job) compare(ctx context.Context, link shortener.Link) error {
 }
 
 func taken(code string) error {
-	return server.Errorf(shortener.AliasTaken, "code", "The code %q already leads to another target. Give this row another code, or delete that link.", code)
+	return shortener.Errorf(shortener.AliasTaken, "code", "The code %q already leads to another target. Give this row another code, or delete that link.", code)
 }
 
 // A rehearsal remembers the links that a dry run would have added, to judge a

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/transfer/linkfile"
 	"example.com/urlshort/shortener"
@@ -26,8 +27,8 @@ const (
 // Options are what the routes work on.
 type Options struct {
 	Service *shortener.Service
-	Lister  server.Lister // if nil, there is no export
-	Room    func() int64  // bytes of memory that are left
+	Lister  catalog.Lister // if nil, there is no export
+	Room    func() int64   // bytes of memory that are left
 	Now     func() time.Time
 }
 
@@ -48,7 +49,7 @@ func Routes(opts Options) []server.Route {
 
 // ExportJSONL returns a handler that answers with all the caller's links, in a
 // form that an import takes back.
-func ExportJSONL(service *shortener.Service, lister server.Lister) server.Handler {
+func ExportJSONL(service *shortener.Service, lister catalog.Lister) server.Handler {
 	h := &handlers{Options: Options{Service: service, Lister: lister}}
 	return func(w http.ResponseWriter, r *server.Request) error { return h.exportAs(linkfile.JSONL, w, r) }
 }
@@ -65,7 +66,7 @@ func (h *handlers) exportAs(format linkfile.Format, w http.ResponseWriter, r *se
 	case linkfile.JSONL:
 		w.Header().Set("Content-Type", "application/x-ndjson")
 	default:
-		return server.Errorf(shortener.InvalidField, "format", "format must be csv or jsonl.")
+		return shortener.Errorf(shortener.InvalidField, "format", "format must be csv or jsonl.")
 	}
 	w.Header().Set("Content-Disposition", `attachment; filename="links.`+string(format)+`"`)
 	if r.Method == http.MethodHead {
@@ -73,7 +74,7 @@ func (h *handlers) exportAs(format linkfile.Format, w http.ResponseWriter, r *se
 	}
 
 	out := linkfile.NewWriter(server.NewStream(w, r), format)
-	for query := (server.Query{Caller: r.Actor(), Limit: batchSize, OldestFirst: true}); ; {
+	for query := (catalog.Query{Caller: r.Actor(), Limit: batchSize, OldestFirst: true}); ; {
 		page, err := h.Lister.List(r.Context(), query)
 		if err != nil {
 			return err

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/clicks"
 )
 
 // A chart is a stacked bar chart, laid out in percent of its box. The SVG has
@@ -17,7 +17,7 @@ type chart struct {
 
 // A bar is one bucket: people from the axis up, and bots on top of them.
 type bar struct {
-	server.Bucket
+	clicks.Bucket
 	When                  string
 	SlotX, SlotWidth      percent // the column that the pointer can touch
 	X, Width              percent
@@ -51,7 +51,7 @@ const (
 	minHeight percent = 0.8
 )
 
-func newChart(series []server.Bucket, granularity server.Granularity, zone *time.Location) (c chart) {
+func newChart(series []clicks.Bucket, granularity clicks.Granularity, zone *time.Location) (c chart) {
 	var tallest uint64
 	for _, b := range series {
 		tallest = max(tallest, b.Clicks+b.Bots)
@@ -68,7 +68,7 @@ func newChart(series []server.Bucket, granularity server.Granularity, zone *time
 	}
 
 	long, short := "Mon 2 Jan, 15:04", "15:04"
-	if granularity == server.ByDay {
+	if granularity == clicks.ByDay {
 		long, short = "Mon 2 Jan 2006", "2 Jan"
 	}
 	slot := share(1, uint64(len(series)))
@@ -81,11 +81,11 @@ func newChart(series []server.Bucket, granularity server.Granularity, zone *time
 		c.Bars = append(c.Bars, b)
 	}
 	every := (len(series) + maxTicks - 1) / maxTicks
-	if granularity == server.ByMinute {
+	if granularity == clicks.ByMinute {
 		every = 10 // clocks are read in tens
 	}
 	for i := len(series) - 1; i >= 0; i -= every {
-		if granularity == server.ByMinute && len(c.Ticks) == 0 {
+		if granularity == clicks.ByMinute && len(c.Ticks) == 0 {
 			i = max(0, i-series[i].Start.In(zone).Minute()%every)
 		}
 		c.Ticks = append(c.Ticks, tick{slot * (percent(i) + 0.5), series[i].Start.In(zone).Format(short), len(c.Ticks)%2 == 1})

@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/clicks"
 )
 
 func TestBotsStandOnPeople(t *testing.T) {
 	start := time.Date(2030, 1, 1, 23, 0, 0, 0, time.UTC)
-	c := newChart([]server.Bucket{{Start: start, Clicks: 1000, Bots: 400}, {Start: start.Add(24 * time.Hour), Bots: 1}}, server.ByDay, time.FixedZone("", 3600))
+	c := newChart([]clicks.Bucket{{Start: start, Clicks: 1000, Bots: 400}, {Start: start.Add(24 * time.Hour), Bots: 1}}, clicks.ByDay, time.FixedZone("", 3600))
 
 	var levels []string
 	for _, l := range c.Levels {

@@ -62,7 +62,7 @@ func (s *Site) turnOnOrOff(w http.ResponseWriter, r *server.Request) error {
 	}
 	state := f.get("to")
 	if state != "enabled" && state != "disabled" {
-		return server.Errorf(shortener.InvalidField, "to", "The form must say whether the link is to be enabled or disabled.")
+		return shortener.Errorf(shortener.InvalidField, "to", "The form must say whether the link is to be enabled or disabled.")
 	}
 	change := func(settings *shortener.Settings) { settings.Disabled = state == "disabled" }
 	if _, err := s.opts.Service.Edit(r.Context(), r.Actor(), r.Param("code"), change); err != nil {

@@ -38,7 +38,7 @@ func readForm(w http.ResponseWriter, r *server.Request) (form, error) {
 	}
 	values, err := url.ParseQuery(string(body))
 	if err != nil {
-		return form{}, server.Errorf(server.InvalidBody, "", "The form arrived damaged. Go back and send it again.")
+		return form{}, shortener.Errorf(server.InvalidBody, "", "The form arrived damaged. Go back and send it again.")
 	}
 	return form{values: values}, nil
 }
@@ -132,7 +132,7 @@ func (f form) set(name string, s *shortener.Settings) (err error) {
 	switch name {
 	case "longUrl":
 		if s.URL = withScheme(f.get(name)); s.URL == "" {
-			err = server.Errorf(shortener.InvalidURL, name, "Paste the address that the link should lead to.")
+			err = shortener.Errorf(shortener.InvalidURL, name, "Paste the address that the link should lead to.")
 		}
 	case "title":
 		s.Title = f.get(name)
@@ -144,7 +144,7 @@ func (f form) set(name string, s *shortener.Settings) (err error) {
 		s.ExpiresAt, err = f.time(name)
 	case "maxHits":
 		if s.MaxHits, err = f.number(name, 64); err == nil && s.MaxHits == 0 && f.get(name) != "" {
-			err = server.Errorf(shortener.InvalidField, name, "Give 1 or more, or leave it empty for no limit.")
+			err = shortener.Errorf(shortener.InvalidField, name, "Give 1 or more, or leave it empty for no limit.")
 		}
 	case "redirectStatus":
 		n, err = f.number(name, 31)
@@ -164,7 +164,7 @@ func (f form) number(name string, bits int) (uint64, error) {
 	}
 	n, err := strconv.ParseUint(f.get(name), 10, bits)
 	if err != nil {
-		return 0, server.Errorf(shortener.InvalidField, name, "Give a whole number such as 100, or leave it empty.")
+		return 0, shortener.Errorf(shortener.InvalidField, name, "Give a whole number such as 100, or leave it empty.")
 	}
 	return n, nil
 }
@@ -177,7 +177,7 @@ func (f form) time(name string) (time.Time, error) {
 	zone, ok := loadZone(f.get("tz"))
 	if !ok {
 		f.values.Set("tz", "UTC")
-		return time.Time{}, server.Errorf(shortener.InvalidField, name, "This server does not know your time zone. Give the time in UTC.")
+		return time.Time{}, shortener.Errorf(shortener.InvalidField, name, "This server does not know your time zone. Give the time in UTC.")
 	}
 	for _, layout := range []string{localTime, localTime + ":05"} {
 		// In the year 1 a time might be the zero Time, which would mean "never".
@@ -185,7 +185,7 @@ func (f form) time(name string) (time.Time, error) {
 			return t, nil
 		}
 	}
-	return time.Time{}, server.Errorf(shortener.InvalidField, name, "Give a date and a time, such as 2030-01-31T09:00.")
+	return time.Time{}, shortener.Errorf(shortener.InvalidField, name, "Give a date and a time, such as 2030-01-31T09:00.")
 }
 
 func inputTime(t time.Time, zone *time.Location) string {

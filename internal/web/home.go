@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"time"
 
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
@@ -52,7 +53,7 @@ func (s *Site) shorten(w http.ResponseWriter, r *server.Request) error {
 		return err
 	}
 	req := shortener.Request{Alias: f.get("customAlias")}
-	var created server.Created
+	var created catalog.Created
 	if err = f.apply(&req.Settings); err == nil {
 		created, err = r.Create(req, "")
 	}
@@ -91,7 +92,7 @@ func (s *Site) renderHome(w http.ResponseWriter, r *server.Request, status int, 
 
 func (s *Site) addLists(r *server.Request, page *homePage) error {
 	if page.Known && page.HasList {
-		recent, err := s.opts.Lister.List(r.Context(), server.Query{Caller: r.Actor(), Limit: recentLinks})
+		recent, err := s.opts.Lister.List(r.Context(), catalog.Query{Caller: r.Actor(), Limit: recentLinks})
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
@@ -60,7 +61,7 @@ type listPage struct {
 // list asks for one page and no total, so that it costs the same however many links there are.
 func (s *Site) list(w http.ResponseWriter, r *server.Request) error {
 	params := r.URL.Query()
-	query := server.Query{
+	query := catalog.Query{
 		Caller: r.Actor(), Text: strings.TrimSpace(params.Get("q")), Tag: params.Get("tag"), Cursor: params.Get("cursor"), Limit: pageSize,
 	}
 	page := listPage{frame: s.frame(r, "links", "My links"), Text: query.Text, Tag: query.Tag}

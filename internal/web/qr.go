@@ -32,7 +32,7 @@ type qr struct{ code *goqr.QrCode }
 func newQR(text string) (qr, error) {
 	code, err := goqr.EncodeText(text, goqr.Medium) // survives a crease, and stays coarse enough to print small
 	if err != nil {
-		return qr{}, server.Errorf(shortener.InvalidField, "", "The short URL is too long for a QR code.")
+		return qr{}, shortener.Errorf(shortener.InvalidField, "", "The short URL is too long for a QR code.")
 	}
 	return qr{code}, nil
 }
@@ -64,7 +64,7 @@ func (q qr) svg(size int) []byte {
 func (q qr) png(size int) ([]byte, error) {
 	scale := size / q.side()
 	if scale == 0 {
-		return nil, server.Errorf(shortener.InvalidField, "size", "size must be at least %d for this link.", q.side())
+		return nil, shortener.Errorf(shortener.InvalidField, "size", "size must be at least %d for this link.", q.side())
 	}
 	img := image.NewPaletted(image.Rect(0, 0, size, size), color.Palette{color.White, color.Black})
 	width := scale * q.code.Size()
@@ -107,7 +107,7 @@ func serveQR(w http.ResponseWriter, r *server.Request) error {
 			return err
 		}
 	default:
-		return server.Errorf(shortener.InvalidField, "format", "format must be svg or png.")
+		return shortener.Errorf(shortener.InvalidField, "format", "format must be svg or png.")
 	}
 	w.Header().Set("Content-Type", kind)
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("inline", map[string]string{"filename": link.Code + "." + format}))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/server"
 )
 
@@ -15,16 +16,16 @@ import (
 type span struct {
 	Key, Phrase string
 	buckets     int
-	granularity server.Granularity
+	granularity clicks.Granularity
 }
 
 var spans = []span{
-	{"1h", "the last hour", 60, server.ByMinute},
-	{"24h", "the last 24 hours", 24, server.ByHour},
-	{"7d", "the last 7 days", 7, server.ByDay},
-	{"30d", "the last 30 days", 30, server.ByDay},
-	{"90d", "the last 90 days", 90, server.ByDay},
-	{"1y", "the last year", 365, server.ByDay},
+	{"1h", "the last hour", 60, clicks.ByMinute},
+	{"24h", "the last 24 hours", 24, clicks.ByHour},
+	{"7d", "the last 7 days", 7, clicks.ByDay},
+	{"30d", "the last 30 days", 30, clicks.ByDay},
+	{"90d", "the last 90 days", 90, clicks.ByDay},
+	{"1y", "the last year", 365, clicks.ByDay},
 }
 
 // chooseSpan returns the span with this key, or else the shortest that holds
@@ -46,15 +47,15 @@ func chooseSpan(key string, age time.Duration) span {
 }
 
 // query names some moment of the first bucket, which a report then covers whole.
-func (s span) query(now time.Time, zone *time.Location) server.ReportQuery {
+func (s span) query(now time.Time, zone *time.Location) clicks.ReportQuery {
 	now = now.In(zone)
-	q := server.ReportQuery{To: now.Truncate(time.Second).Add(time.Second), Granularity: s.granularity, Zone: zone}
+	q := clicks.ReportQuery{To: now.Truncate(time.Second).Add(time.Second), Granularity: s.granularity, Zone: zone}
 	switch earlier := s.buckets - 1; s.granularity {
-	case server.ByMinute:
+	case clicks.ByMinute:
 		q.From = now.Add(-time.Duration(earlier) * time.Minute)
-	case server.ByHour:
+	case clicks.ByHour:
 		q.From = now.Add(-time.Duration(earlier) * time.Hour)
-	case server.ByDay: // noon, since some days have no midnight
+	case clicks.ByDay: // noon, since some days have no midnight
 		q.From = time.Date(now.Year(), now.Month(), now.Day()-earlier, 12, 0, 0, 0, zone)
 	}
 	return q
@@ -66,7 +67,7 @@ type reportPage struct {
 	QR     picture
 	Span   span
 	Spans  []span
-	Report server.Report
+	Report clicks.Report
 	Chart  chart
 	Tables []table
 
@@ -117,7 +118,7 @@ type tableRow struct {
 var words = []string{"direct", "other", "unknown", "desktop", "mobile", "tablet"}
 
 // tablesOf returns none if no person has clicked, since all would be empty.
-func tablesOf(r server.Report) []table {
+func tablesOf(r clicks.Report) []table {
 	if len(r.Devices) == 0 {
 		return nil
 	}
@@ -129,7 +130,7 @@ func tablesOf(r server.Report) []table {
 	}
 }
 
-func newTable(title string, shares []server.Share) table {
+func newTable(title string, shares []clicks.Share) table {
 	var total uint64
 	for _, s := range shares {
 		total += s.Clicks

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
@@ -29,8 +31,8 @@ type Options struct {
 	Guard   *access.Guard
 	Now     func() time.Time
 
-	Lister   server.Lister
-	Reporter server.Reporter
+	Lister   catalog.Lister
+	Reporter clicks.Reporter
 	// The API's own handlers. They are mounted again under /-/, where the sign-in cookie counts.
 	Import, Export server.Handler
 

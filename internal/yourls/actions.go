@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/validate"
@@ -38,7 +39,7 @@ func shorten(r *server.Request, params url.Values) (answer, error) {
 		Settings: shortener.Settings{URL: params.Get("url"), Title: title}, Alias: keyword, Reusable: keyword == "",
 	}, "")
 	if shortener.ReasonOf(err) == shortener.AliasTaken { // in YOURLS's words, which clients match
-		err = server.Errorf(shortener.AliasTaken, "keyword", "Short URL %s already exists in database or is reserved", keyword)
+		err = shortener.Errorf(shortener.AliasTaken, "keyword", "Short URL %s already exists in database or is reserved", keyword)
 	}
 	if err != nil {
 		return answer{}, err
@@ -88,7 +89,7 @@ func (a api) find(r *server.Request, short string) (shortener.Link, error) {
 	link, err := r.OwnLink(code)
 	switch shortener.ReasonOf(err) {
 	case shortener.NotFound, shortener.Gone, shortener.Forbidden:
-		return link, server.Errorf(shortener.NotFound, "shorturl", "Error: short URL not found")
+		return link, shortener.Errorf(shortener.NotFound, "shorturl", "Error: short URL not found")
 	}
 	return link, err
 }
@@ -116,7 +117,7 @@ func (a api) stats(r *server.Request, params url.Values) (answer, error) {
 		return answer{}, err
 	}
 	if start > maxStart {
-		return answer{}, server.Errorf(shortener.InvalidField, "start", "start may be at most %d. For all links, use /api/v1/export.", maxStart)
+		return answer{}, shortener.Errorf(shortener.InvalidField, "start", "start may be at most %d. For all links, use /api/v1/export.", maxStart)
 	}
 	best := ranking{size: start + min(limit, maxLimit), score: scoreOf(params.Get("filter"))}
 	totals, err := a.walk(r, best.add)
@@ -138,7 +139,7 @@ func (a api) stats(r *server.Request, params url.Values) (answer, error) {
 func intParam(params url.Values, name string, fallback int) (int, error) {
 	n, err := strconv.Atoi(cmp.Or(params.Get(name), strconv.Itoa(fallback)))
 	if err != nil || n < 0 {
-		return 0, server.Errorf(shortener.InvalidField, name, "%s must be a whole number.", name)
+		return 0, shortener.Errorf(shortener.InvalidField, name, "%s must be a whole number.", name)
 	}
 	return n, nil
 }
@@ -146,10 +147,10 @@ func intParam(params url.Values, name string, fallback int) (int, error) {
 // walk visits the caller's links, the last added first, and returns their totals.
 func (a api) walk(r *server.Request, visit func(shortener.Link)) (members, error) {
 	if a.Lister == nil {
-		return nil, server.Errorf(shortener.InvalidField, "action", "This server was built without lists, and so without this action.")
+		return nil, shortener.Errorf(shortener.InvalidField, "action", "This server was built without lists, and so without this action.")
 	}
 	var links, hits uint64
-	for query := (server.Query{Caller: r.Actor(), Limit: pageSize}); ; {
+	for query := (catalog.Query{Caller: r.Actor(), Limit: pageSize}); ; {
 		page, err := a.Lister.List(r.Context(), query)
 		if err != nil {
 			return nil, err

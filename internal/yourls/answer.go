@@ -85,7 +85,7 @@ func parseFormat(name string) (format, error) {
 	case "simple":
 		return formatSimple, nil
 	}
-	return formatSimple, server.Errorf(shortener.InvalidField, "format", "format must be xml, json or simple.")
+	return formatSimple, shortener.Errorf(shortener.InvalidField, "format", "format must be xml, json or simple.")
 }
 
 func (a answer) write(w http.ResponseWriter, f format) error {

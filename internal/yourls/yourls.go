@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/validate"
@@ -24,7 +25,7 @@ import (
 // Options are what the route works on. Only Lister may be nil.
 type Options struct {
 	Guard  *access.Guard
-	Lister server.Lister
+	Lister catalog.Lister
 	Self   *validate.Self
 	Log    *slog.Logger
 }
@@ -79,7 +80,7 @@ func (a api) act(r *server.Request, params url.Values) (answer, error) {
 	case "version":
 		return answer{http.StatusOK, version, members{{"version", text(version)}}}, nil
 	}
-	return answer{}, server.Errorf(shortener.InvalidField, "action", `Unknown or missing "action" parameter`)
+	return answer{}, shortener.Errorf(shortener.InvalidField, "action", `Unknown or missing "action" parameter`)
 }
 
 // version is the release of YOURLS whose answers these follow. Clients compare
@@ -88,7 +89,7 @@ const version = "1.10.0"
 
 // identify sets r.Caller to the owner whose key is the signature.
 func (a api) identify(r *server.Request, params url.Values) (err error) {
-	refuse := func(detail string) error { return server.Errorf(shortener.Forbidden, "signature", "%s", detail) }
+	refuse := func(detail string) error { return shortener.Errorf(shortener.Forbidden, "signature", "%s", detail) }
 	signature := params.Get("signature")
 	switch {
 	case signature == "":
@@ -129,7 +130,7 @@ func parseQuery(query string) (url.Values, error) {
 	// To PHP a semicolon is text, and clients leave it unescaped.
 	params, err := url.ParseQuery(strings.ReplaceAll(query, ";", "%3B"))
 	if err != nil {
-		return params, server.Errorf(server.InvalidBody, "", "The parameters cannot be read: %v. Percent-encode each value.", err)
+		return params, shortener.Errorf(server.InvalidBody, "", "The parameters cannot be read: %v. Percent-encode each value.", err)
 	}
 	return params, nil
 }
@@ -146,7 +147,7 @@ func parseMultipart(body []byte, boundary string) (url.Values, error) {
 			value, err = io.ReadAll(part)
 		}
 		if err != nil {
-			return form, server.Errorf(server.InvalidBody, "", "The multipart form is broken. Send it again.")
+			return form, shortener.Errorf(server.InvalidBody, "", "The multipart form is broken. Send it again.")
 		}
 		form.Set(part.FormName(), string(value))
 	}

@@ -22,7 +22,6 @@ import (
 	"example.com/urlshort/cluster/internal/links"
 	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/internal/clicks"
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
 
@@ -71,7 +70,7 @@ type Options struct {
 	Dropped func(n int) // told of those that found no room
 }
 
-// A Recorder is a clicks.Sink and a server.Reporter. It is safe for concurrent use.
+// A Recorder is a clicks.Sink and a clicks.Reporter. It is safe for concurrent use.
 type Recorder struct {
 	opts   Options
 	ledger *ledger.Ledger
@@ -167,13 +166,13 @@ func (r *Recorder) compact(ctx context.Context, keys []string) {
 	}
 }
 
-// Report implements server.Reporter.
-func (r *Recorder) Report(ctx context.Context, link shortener.Link, q server.ReportQuery) (server.Report, error) {
+// Report implements clicks.Reporter.
+func (r *Recorder) Report(ctx context.Context, link shortener.Link, q clicks.ReportQuery) (clicks.Report, error) {
 	ref, partition := links.RefOf(link), links.PartitionOf(link.Code)
 	r.ledger.Append(ctx, []valkey.Partition{partition})
 	read, err := r.opts.DB.Do(ctx, readBoth.Run([]string{r.opts.Store.PlaceOf(ref).Attachment, r.ledger.Key(partition)}))[0].AsStrSlice()
 	if err != nil {
-		return server.Report{}, valkey.Explain(err)
+		return clicks.Report{}, valkey.Explain(err)
 	}
 	parts, ledger := read[:len(read)-1], read[len(read)-1]
 	for of, part := range entriesOf(ledger) {
@@ -183,7 +182,7 @@ func (r *Recorder) Report(ctx context.Context, link shortener.Link, q server.Rep
 	}
 	whole, err := merge(parts)
 	if err != nil {
-		return server.Report{}, err
+		return clicks.Report{}, err
 	}
 	return whole.Report(link, q, r.opts.Now())
 }

@@ -13,7 +13,6 @@ import (
 	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/cluster/internal/valkeytest"
 	"example.com/urlshort/internal/clicks"
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -35,9 +34,9 @@ func (r *Recorder) click(link store.Link, visitor uint32) {
 	r.Add([]clicks.Click{{Code: []byte(link.Code), Owner: []byte(link.Owner), Seq: link.Seq, At: time.Now().Unix(), Visitor: visitor}})
 }
 
-func (r *Recorder) report(t *testing.T, link store.Link) server.Report {
-	report, err := r.Report(t.Context(), link, server.ReportQuery{
-		From: time.Now().Add(-time.Hour), To: time.Now().Add(time.Hour), Granularity: server.ByDay, Zone: time.UTC,
+func (r *Recorder) report(t *testing.T, link store.Link) clicks.Report {
+	report, err := r.Report(t.Context(), link, clicks.ReportQuery{
+		From: time.Now().Add(-time.Hour), To: time.Now().Add(time.Hour), Granularity: clicks.ByDay, Zone: time.UTC,
 	})
 	require.NoError(t, err)
 	return report
@@ -103,7 +102,7 @@ func TestTopSumsTheNodes(t *testing.T) {
 	require.True(t, b.Deliver(t.Context()))
 	require.True(t, b.Deliver(t.Context()))
 
-	want := []server.HotLink{{Code: "shared", Clicks: 4}, {Code: "local", Clicks: 3}, {Code: "bobs", Clicks: 1}}
+	want := []clicks.HotLink{{Code: "shared", Clicks: 4}, {Code: "local", Clicks: 3}, {Code: "bobs", Clicks: 1}}
 	top, err := a.Top(t.Context(), shortener.Caller{Admin: true}, time.Hour, 10)
 	require.NoError(t, err)
 	assert.Equal(t, want, top)

@@ -18,7 +18,7 @@ import (
 
 	"example.com/urlshort/cluster/internal/links"
 	"example.com/urlshort/cluster/internal/valkey"
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/shortener"
 )
 
@@ -234,9 +234,9 @@ func decodeLines(b []byte, minute int64) (lines []line) {
 	}
 }
 
-// Top implements server.Reporter. The minute in which the window starts counts
+// Top implements clicks.Reporter. The minute in which the window starts counts
 // whole, as it does on a single node.
-func (r *Recorder) Top(ctx context.Context, caller shortener.Caller, window time.Duration, limit int) ([]server.HotLink, error) {
+func (r *Recorder) Top(ctx context.Context, caller shortener.Caller, window time.Duration, limit int) ([]clicks.HotLink, error) {
 	r.ledger.Append(ctx, valkey.AllPartitions())
 	r.boards.publish(ctx, r.opts.DB, r.opts.Now())
 	audience := caller.Owner
@@ -263,7 +263,7 @@ func (r *Recorder) Top(ctx context.Context, caller shortener.Caller, window time
 	}
 	maps.DeleteFunc(sums, func(_ links.Ref, s score) bool { return s.last < from })
 
-	top := []server.HotLink{}
+	top := []clicks.HotLink{}
 	for lines := range slices.Chunk(sums.ranked(), max(limit, 100)) {
 		refs := make([]links.Ref, len(lines))
 		for i, l := range lines {
@@ -277,7 +277,7 @@ func (r *Recorder) Top(ctx context.Context, caller shortener.Caller, window time
 			if link.Code == "" {
 				continue // deleted since
 			}
-			if top = append(top, server.HotLink{Code: link.Code, Clicks: lines[i].clicks}); len(top) == limit {
+			if top = append(top, clicks.HotLink{Code: link.Code, Clicks: lines[i].clicks}); len(top) == limit {
 				return top, nil
 			}
 		}

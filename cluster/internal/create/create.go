@@ -21,12 +21,13 @@ import (
 
 	"example.com/urlshort/cluster/internal/links"
 	"example.com/urlshort/cluster/internal/valkey"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
 
-// A Creator is a server.Creator. It is safe for concurrent use.
+// A Creator is a catalog.Creator. It is safe for concurrent use.
 type Creator struct {
 	db      *valkey.DB
 	store   *links.Store
@@ -44,8 +45,8 @@ func New(db *valkey.DB, links *links.Store, service *shortener.Service, now func
 	}
 }
 
-// Create implements server.Creator.
-func (c *Creator) Create(ctx context.Context, req server.Creation) (created server.Created, err error) {
+// Create implements catalog.Creator.
+func (c *Creator) Create(ctx context.Context, req catalog.Creation) (created catalog.Created, err error) {
 	if req.IdempotencyKey == "" {
 		created, err = c.createOrReuse(ctx, req)
 	} else {

@@ -13,7 +13,7 @@ import (
 	"example.com/urlshort/cluster/internal/numbers"
 	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/cluster/internal/valkeytest"
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -26,10 +26,10 @@ func open(t *testing.T, srv *valkeytest.Server, prefix string) *Creator {
 	return New(db, s, shortener.New(shortener.Options{Store: s, Keys: counter.Keys}), time.Now)
 }
 
-func (c *Creator) creation(key string, req shortener.Request) server.Creation {
+func (c *Creator) creation(key string, req shortener.Request) catalog.Creation {
 	caller := shortener.Caller{Owner: "alice"}
 	req.URL = "https://example.com/a"
-	return server.Creation{
+	return catalog.Creation{
 		Caller: caller, Request: req, IdempotencyKey: key, Scope: "owner:alice",
 		Shorten: func(ctx context.Context, req shortener.Request) (shortener.Link, error) {
 			return c.service.Shorten(ctx, caller, req)
@@ -38,7 +38,7 @@ func (c *Creator) creation(key string, req shortener.Request) server.Creation {
 }
 
 // die runs a request up to the point where its link has been announced, or added.
-func (c *Creator) die(t *testing.T, req server.Creation, added bool) (code string) {
+func (c *Creator) die(t *testing.T, req catalog.Creation, added bool) (code string) {
 	ctx, shorten, death := t.Context(), req.Shorten, errors.New("the node died")
 	ctx = links.WithIntent(ctx, func(link store.Link) error {
 		if code = link.Code; !added {

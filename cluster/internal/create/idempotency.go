@@ -9,8 +9,8 @@ import (
 
 	"example.com/urlshort/cluster/internal/links"
 	"example.com/urlshort/cluster/internal/valkey"
-	"example.com/urlshort/internal/manage"
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/catalog/local"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -76,7 +76,7 @@ func parseReceipt(text string) (receipt, bool) {
 }
 
 // answered returns r as it is once its request has an answer.
-func (r receipt) answered(created server.Created) receipt {
+func (r receipt) answered(created catalog.Created) receipt {
 	if r.state = reused; !created.Reused {
 		r.state, created.Link.Settings = made, store.Settings{}
 	}
@@ -94,7 +94,7 @@ type slot struct {
 
 var errOvertaken = errors.New("create: another request with this Idempotency-Key came first")
 
-func (c *Creator) slotOf(req server.Creation) *slot {
+func (c *Creator) slotOf(req catalog.Creation) *slot {
 	p, sum := valkey.PartitionOf(req.Scope), sha256.Sum256([]byte(req.IdempotencyKey))
 	return &slot{db: c.db, field: string(sum[:16]), keys: []string{c.db.Key(p, "receipts:"+req.Scope), c.db.Key(p, "ages:"+req.Scope)}}
 }
@@ -117,12 +117,12 @@ func (s *slot) replace(ctx context.Context, text string) error {
 	return nil
 }
 
-func (c *Creator) createOnce(ctx context.Context, req server.Creation) (created server.Created, err error) {
+func (c *Creator) createOnce(ctx context.Context, req catalog.Creation) (created catalog.Created, err error) {
 	defer c.retrying.take(req.Scope + " " + req.IdempotencyKey).Unlock()
 	slot := c.slotOf(req)
 	for {
 		if err := slot.read(ctx); err != nil {
-			return server.Created{}, err
+			return catalog.Created{}, err
 		}
 		switch first, ok := parseReceipt(slot.held); {
 		case !ok || !c.now().Before(first.time.Add(receiptLife)):
@@ -131,7 +131,7 @@ func (c *Creator) createOnce(ctx context.Context, req server.Creation) (created 
 			}
 		case first.state == announced:
 			if err := c.complete(ctx, first, slot); err != nil && !errors.Is(err, errOvertaken) {
-				return server.Created{}, err
+				return catalog.Created{}, err
 			}
 		default:
 			return c.replay(req, first)
@@ -140,9 +140,9 @@ func (c *Creator) createOnce(ctx context.Context, req server.Creation) (created 
 }
 
 // attempt answers a request that has no receipt, or returns errOvertaken.
-func (c *Creator) attempt(ctx context.Context, req server.Creation, slot *slot) (server.Created, error) {
+func (c *Creator) attempt(ctx context.Context, req catalog.Creation, slot *slot) (catalog.Created, error) {
 	before := slot.held
-	mine := receipt{state: announced, time: c.now(), request: manage.RequestDigest(req.Request)}
+	mine := receipt{state: announced, time: c.now(), request: local.RequestDigest(req.Request)}
 	created, err := c.createOrReuse(links.WithIntent(ctx, func(link store.Link) error {
 		mine.body = announcement(link, req.Caller)
 		return slot.replace(ctx, mine.String())
@@ -171,17 +171,17 @@ func (c *Creator) complete(ctx context.Context, first receipt, slot *slot) error
 	} else if err != nil {
 		return err
 	}
-	return slot.replace(ctx, first.answered(server.Created{Link: link}).String())
+	return slot.replace(ctx, first.answered(catalog.Created{Link: link}).String())
 }
 
-func (c *Creator) replay(req server.Creation, first receipt) (server.Created, error) {
-	if first.request != manage.RequestDigest(req.Request) {
-		return server.Created{}, server.Errorf(server.IdempotencyMismatch, "Idempotency-Key",
+func (c *Creator) replay(req catalog.Creation, first receipt) (catalog.Created, error) {
+	if first.request != local.RequestDigest(req.Request) {
+		return catalog.Created{}, shortener.Errorf(catalog.IdempotencyMismatch, "Idempotency-Key",
 			"This Idempotency-Key was used for a different request. Send that request again, or choose a new key.")
 	}
 	link, err := links.Decode(first.body)
 	if err != nil {
-		return server.Created{}, err
+		return catalog.Created{}, err
 	}
 	if first.state == made {
 		// The check tidies the settings as it did then. It fails only on a node with
@@ -191,5 +191,5 @@ func (c *Creator) replay(req server.Creation, first receipt) (server.Created, er
 			link.Settings = checked.Settings
 		}
 	}
-	return server.Created{Link: link, Reused: first.state == reused, Replayed: true}, nil
+	return catalog.Created{Link: link, Reused: first.state == reused, Replayed: true}, nil
 }

@@ -12,7 +12,7 @@ import (
 
 	"example.com/urlshort/cluster/internal/links"
 	"example.com/urlshort/cluster/internal/valkey"
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -49,13 +49,13 @@ func (c *Creator) Commands(ctx context.Context, notes []links.Note) ([]valkey.Co
 
 // createOrReuse returns the caller's active, reusable link to an equivalent target,
 // or else makes a link.
-func (c *Creator) createOrReuse(ctx context.Context, req server.Creation) (server.Created, error) {
+func (c *Creator) createOrReuse(ctx context.Context, req catalog.Creation) (catalog.Created, error) {
 	// A request that could not make a link does not get an old one either: it goes
 	// on to Shorten, to be refused in the usual words.
 	wanted, err := c.service.Prepare(req.Caller, store.Link{Settings: req.Request.Settings})
 	if !req.Request.Reusable || err != nil || !wanted.ImportedAt.IsZero() {
 		link, err := req.Shorten(ctx, req.Request)
-		return server.Created{Link: link}, err
+		return catalog.Created{Link: link}, err
 	}
 	target := links.Target(wanted)
 	defer c.reusing.take(target).Unlock()
@@ -63,18 +63,18 @@ func (c *Creator) createOrReuse(ctx context.Context, req server.Creation) (serve
 	for {
 		index, err := c.readIndex(ctx, target)
 		if err != nil {
-			return server.Created{}, err
+			return catalog.Created{}, err
 		}
 		if link, err := c.findReusable(ctx, target, index, req.Request.Alias); err != nil || link.Code != "" {
-			return server.Created{Link: link, Reused: true}, err
+			return catalog.Created{Link: link, Reused: true}, err
 		}
 		if refusal != nil {
-			return server.Created{}, refusal
+			return catalog.Created{}, refusal
 		}
 		switch link, err := c.makeReusable(ctx, req, target, index); {
 		case errors.Is(err, errOutrun):
 		case err == nil || unsure(err):
-			return server.Created{Link: link}, err
+			return catalog.Created{Link: link}, err
 		default: // the alias or the allowance may have gone to this request's twin
 			refusal = err
 		}
@@ -141,7 +141,7 @@ func (c *Creator) findReusable(ctx context.Context, target string, index map[str
 }
 
 // makeReusable makes a link, or returns errOutrun if index is out of date.
-func (c *Creator) makeReusable(ctx context.Context, req server.Creation, target string, index map[string]string) (store.Link, error) {
+func (c *Creator) makeReusable(ctx context.Context, req catalog.Creation, target string, index map[string]string) (store.Link, error) {
 	key, mine := c.targetKey(target), ""
 	link, err := req.Shorten(links.WithIntent(ctx, func(link store.Link) error {
 		ref, text := string(links.RefOf(link)), announcement(link, req.Caller)

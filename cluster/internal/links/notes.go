@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 
 	"example.com/urlshort/cluster/internal/valkey"
-	"example.com/urlshort/internal/manage"
+	"example.com/urlshort/internal/catalog/local"
 	"example.com/urlshort/store"
 )
 
@@ -43,7 +43,7 @@ const (
 
 // Target is the same for two links if one can be handed out for the other.
 func Target(link store.Link) string {
-	sum := sha256.Sum256([]byte(manage.CanonicalURL(link.URL) + " " + link.Owner))
+	sum := sha256.Sum256([]byte(local.CanonicalURL(link.URL) + " " + link.Owner))
 	return base64.RawURLEncoding.EncodeToString(sum[:16])
 }
 

@@ -13,7 +13,7 @@ import (
 	"example.com/urlshort/cluster/internal/numbers"
 	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/cluster/internal/valkeytest"
-	"example.com/urlshort/internal/storetest"
+	"example.com/urlshort/internal/testkit/storetest"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )

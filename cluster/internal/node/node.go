@@ -10,10 +10,10 @@ import (
 	"net/http"
 
 	"example.com/urlshort/cluster/internal/analytics"
-	"example.com/urlshort/cluster/internal/catalog"
 	"example.com/urlshort/cluster/internal/create"
 	"example.com/urlshort/cluster/internal/limiter"
 	"example.com/urlshort/cluster/internal/links"
+	"example.com/urlshort/cluster/internal/lists"
 	"example.com/urlshort/cluster/internal/numbers"
 	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/internal/access"
@@ -78,7 +78,7 @@ func (b *Backend) Attach(ctx context.Context, a *app.App) error {
 	}
 
 	creator := create.New(b.db, b.store, a.Service, a.Now)
-	lister := &catalog.Catalog{DB: b.db, Store: b.store}
+	lister := &lists.Catalog{DB: b.db, Store: b.store}
 	lister.Settle = func(ctx context.Context) error {
 		if b.db.Away() > 0 { // else each try would go through the same notes again
 			return valkey.ErrAway
@@ -101,7 +101,7 @@ func (b *Backend) Attach(ctx context.Context, a *app.App) error {
 	b.sweep(a)
 	a.OnAdmit(func(_ context.Context, p shortener.Proposal) error {
 		if p.Caller.Owner == access.PublicOwner && b.db.HalfFull() {
-			return server.Errorf(shortener.OutOfMemory, "", "This server has no more room for links made without an API key.")
+			return shortener.Errorf(shortener.OutOfMemory, "", "This server has no more room for links made without an API key.")
 		}
 		return nil
 	})

@@ -1,4 +1,4 @@
-package manage
+package local
 
 import (
 	"context"
@@ -6,36 +6,36 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
 
 // createOrReuse returns the caller's active, reusable link to an equivalent
 // target, or else makes a link.
-func (m *Manager) createOrReuse(ctx context.Context, c server.Creation) (server.Created, error) {
+func (m *Manager) createOrReuse(ctx context.Context, c catalog.Creation) (catalog.Created, error) {
 	// A request that could not make a link does not get an old one either: it goes
 	// on to Shorten, to be refused in the usual words.
 	if wanted, valid := m.reusable(c); valid {
 		if err := m.awaitIndexes(ctx); err != nil {
-			return server.Created{}, err
+			return catalog.Created{}, err
 		}
 		// Without a turn, two equal requests would both find nothing, and both create.
 		end, err := m.reusing.take(ctx, reuseName(wanted))
 		if err != nil {
-			return server.Created{}, err
+			return catalog.Created{}, err
 		}
 		defer end()
 		if link, ok := m.findReusable(ctx, wanted, c.Request.Alias); ok {
-			return server.Created{Link: link, Reused: true}, nil
+			return catalog.Created{Link: link, Reused: true}, nil
 		}
 	}
 	link, err := c.Shorten(ctx, c.Request)
-	return server.Created{Link: link}, err
+	return catalog.Created{Link: link}, err
 }
 
 // reusable returns the link that c asks for, if c asks for reuse and is valid.
-func (m *Manager) reusable(c server.Creation) (store.Link, bool) {
+func (m *Manager) reusable(c catalog.Creation) (store.Link, bool) {
 	if !c.Request.Reusable {
 		return store.Link{}, false
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/clicks"
 )
 
 const (
@@ -28,9 +28,9 @@ func awaitAnswer[T any](srv *Server, path string, done func(T) bool) T {
 }
 
 // awaitReport returns a link's report once it has this many hits, all of them in its series.
-func awaitReport(srv *Server, code, query string, hits uint64) server.Report {
+func awaitReport(srv *Server, code, query string, hits uint64) clicks.Report {
 	srv.t.Helper()
-	return awaitAnswer(srv, "/api/v1/urls/"+code+"/stats"+query, func(r server.Report) bool {
+	return awaitAnswer(srv, "/api/v1/urls/"+code+"/stats"+query, func(r clicks.Report) bool {
 		return r.Hits == hits && r.Clicks+r.Bots == hits
 	})
 }
@@ -54,12 +54,12 @@ func (s *Suite) TestClicksAreReported() {
 
 	report := awaitReport(alice, code, "", 8)
 	s.Require().Len(report.Series, 30)
-	s.Equal(server.Bucket{Start: srv.Now().Truncate(24 * time.Hour), Clicks: 4, Bots: 4}, report.Series[29])
+	s.Equal(clicks.Bucket{Start: srv.Now().Truncate(24 * time.Hour), Clicks: 4, Bots: 4}, report.Series[29])
 	report.Series = nil
-	table := func(three, one string) []server.Share {
-		return []server.Share{{Name: three, Clicks: 3}, {Name: one, Clicks: 1}}
+	table := func(three, one string) []clicks.Share {
+		return []clicks.Share{{Name: three, Clicks: 3}, {Name: one, Clicks: 1}}
 	}
-	s.Equal(server.Report{
+	s.Equal(clicks.Report{
 		Code: code, Hits: 8, Clicks: 4, Bots: 4, Visitors: 3, Zone: "UTC",
 		Countries: table("SE", "unknown"), Referrers: table("news.example", "direct"),
 		Devices: table("desktop", "mobile"), Browsers: table("Firefox", "Chrome"), Systems: table("Linux", "Android"),
@@ -81,7 +81,7 @@ func (s *Suite) TestCountryHeaderNeedsATrustedProxy() {
 	srv := s.start("-country-header", "CF-IPCountry")
 	code := srv.Create("https://example.com/").Code
 	srv.With("User-Agent", desktopAgent).With("CF-IPCountry", "SE").Get("/" + code)
-	s.Equal([]server.Share{{Name: "unknown", Clicks: 1}}, awaitReport(srv, code, "", 1).Countries)
+	s.Equal([]clicks.Share{{Name: "unknown", Clicks: 1}}, awaitReport(srv, code, "", 1).Countries)
 }
 
 // TestReportQueries checks what is refused, and the answer for a link never clicked.
@@ -118,24 +118,24 @@ func (s *Suite) TestRecreatedAliasStartsClean() {
 
 	srv.Create(body)
 	srv.With("User-Agent", phoneAgent).Get("/AGAIN")
-	s.Equal([]server.Share{{Name: "mobile", Clicks: 1}}, awaitReport(srv, "again", "", 1).Devices)
+	s.Equal([]clicks.Share{{Name: "mobile", Clicks: 1}}, awaitReport(srv, "again", "", 1).Devices)
 }
 
 // TestTopLinks checks the order, the window, and whose links a caller sees.
 func (s *Suite) TestTopLinks() {
 	keys := NewKeys(s.T())
 	srv := s.start("-keys", keys.File)
-	click := func(key, code string, times uint64) server.HotLink {
+	click := func(key, code string, times uint64) clicks.HotLink {
 		srv.As(key).Create(`{"longUrl":"https://example.com/","alias":"` + code + `"}`)
 		for range times {
 			srv.With("User-Agent", desktopAgent).Get("/" + code)
 		}
 		srv.With("User-Agent", previewAgent).Get("/" + code)
 		awaitReport(srv.As(key), code, "", times+1)
-		return server.HotLink{Code: code, Clicks: times}
+		return clicks.HotLink{Code: code, Clicks: times}
 	}
-	expect := func(key, query string, want ...server.HotLink) {
-		type list struct{ Items []server.HotLink }
+	expect := func(key, query string, want ...clicks.HotLink) {
+		type list struct{ Items []clicks.HotLink }
 		got := awaitAnswer(srv.As(key), "/api/v1/top"+query, func(l list) bool { return len(l.Items) == len(want) })
 		s.Equal(want, got.Items, query)
 	}

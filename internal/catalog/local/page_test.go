@@ -1,4 +1,4 @@
-package manage
+package local
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -84,9 +84,9 @@ func TestIndexesFollowWritesReportedInAnyOrder(t *testing.T) {
 						}
 					}
 					require.Len(t, slices.Collect(f.lists.walk(caller, tag, math.MaxInt64, false)), len(want), "entries, stale ones included")
-					require.Equal(t, want, f.listAll(t, server.Query{Caller: caller, Tag: tag, Limit: limit, OldestFirst: true}))
+					require.Equal(t, want, f.listAll(t, catalog.Query{Caller: caller, Tag: tag, Limit: limit, OldestFirst: true}))
 					slices.Reverse(want)
-					require.Equal(t, want, f.listAll(t, server.Query{Caller: caller, Tag: tag, Limit: limit}))
+					require.Equal(t, want, f.listAll(t, catalog.Query{Caller: caller, Tag: tag, Limit: limit}))
 				}
 			}
 		}
@@ -139,7 +139,7 @@ func TestCursorNeitherSkipsNorRepeatsAmidCreatesAndDeletes(t *testing.T) {
 			writing = false
 		default:
 		}
-		codes := f.listAll(t, server.Query{Caller: admin, Limit: 7})
+		codes := f.listAll(t, catalog.Query{Caller: admin, Limit: 7})
 		assert.Len(t, slices.Compact(slices.Sorted(slices.Values(codes))), len(codes), "none repeats")
 		assert.Equal(t, lasting, slices.DeleteFunc(codes, func(code string) bool { return !lasts[code] }), "none is skipped")
 	}
@@ -169,7 +169,7 @@ func TestSearchHoldsNoLockAndStopsWhenItsClientLeaves(t *testing.T) {
 		if steps++; steps == 10 {
 			leave()
 		}
-	}}, server.Query{Caller: alice, Text: "absent", Limit: 50})
+	}}, catalog.Query{Caller: alice, Text: "absent", Limit: 50})
 	assert.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, 10, steps)
 }
@@ -185,7 +185,7 @@ func TestPageReadsNoMoreThanItShows(t *testing.T) {
 		f.shorten(t, bob, to("https://example.com/"))
 		require.NoError(t, f.service.Delete(t.Context(), alice, f.shorten(t, alice, tagged).Code))
 	}
-	for _, q := range []server.Query{{Caller: alice}, {Caller: admin}, {Caller: admin, Tag: "rare"}} {
+	for _, q := range []catalog.Query{{Caller: alice}, {Caller: admin}, {Caller: admin, Tag: "rare"}} {
 		steps := 0
 		q.Limit = 10
 		page, err := f.List(stepContext{t.Context(), func() { steps++ }}, q)
@@ -198,7 +198,7 @@ func TestPageReadsNoMoreThanItShows(t *testing.T) {
 func TestBadCursor(t *testing.T) {
 	f := newFixture(nil)
 	for _, cursor := range []string{"x", "-1", "1 ", "18446744073709551615"} {
-		_, err := f.List(t.Context(), server.Query{Caller: admin, Limit: 1, Cursor: cursor, OldestFirst: true})
+		_, err := f.List(t.Context(), catalog.Query{Caller: admin, Limit: 1, Cursor: cursor, OldestFirst: true})
 		assert.Equal(t, shortener.InvalidField, shortener.ReasonOf(err), cursor)
 	}
 }
@@ -236,11 +236,11 @@ func BenchmarkPage(b *testing.B) {
 		f, middle := filled(n), fmt.Sprint(n*4/5)
 		for _, c := range []struct {
 			name  string
-			query server.Query
+			query catalog.Query
 		}{
-			{"owner", server.Query{Caller: shortener.Caller{Owner: "owner3"}}},
-			{"admin", server.Query{Caller: admin}},
-			{"tag", server.Query{Caller: admin, Tag: "rare"}},
+			{"owner", catalog.Query{Caller: shortener.Caller{Owner: "owner3"}}},
+			{"admin", catalog.Query{Caller: admin}},
+			{"tag", catalog.Query{Caller: admin, Tag: "rare"}},
 		} {
 			c.query.Cursor, c.query.Limit = middle, 50
 			b.Run(fmt.Sprintf("list=%s/links=%d", c.name, n), func(b *testing.B) {
@@ -258,7 +258,7 @@ func BenchmarkPage(b *testing.B) {
 func BenchmarkSearch(b *testing.B) {
 	f := filled(1_000_000)
 	for b.Loop() {
-		_, err := f.List(b.Context(), server.Query{Caller: admin, Text: "absent", Limit: 50})
+		_, err := f.List(b.Context(), catalog.Query{Caller: admin, Text: "absent", Limit: 50})
 		require.NoError(b, err)
 	}
 }

@@ -1,4 +1,4 @@
-package manage
+package local
 
 import (
 	"context"
@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/internal/access"
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -112,7 +112,7 @@ func TestKeyUsedAgainOutlivesItsExpiredRecord(t *testing.T) {
 type table struct{ *Tokens }
 
 func (tb table) token(caller access.Caller, n int) token {
-	tok := newToken(server.Creation{Scope: caller.Scope(), IdempotencyKey: fmt.Sprint(n)})
+	tok := newToken(catalog.Creation{Scope: caller.Scope(), IdempotencyKey: fmt.Sprint(n)})
 	tok.Time = tb.now().Unix()
 	return tok
 }

@@ -1,4 +1,4 @@
-package manage
+package local
 
 import (
 	"container/heap"

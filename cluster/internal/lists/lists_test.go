@@ -1,4 +1,4 @@
-package catalog
+package lists
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 	"example.com/urlshort/cluster/internal/numbers"
 	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/cluster/internal/valkeytest"
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -33,7 +33,7 @@ func (c *Catalog) follow(ctx context.Context, notes []links.Note) error {
 	return valkey.FirstError(c.DB.Commit(ctx, c.Commands(notes)...))
 }
 
-func (c *Catalog) all(t *testing.T, q server.Query) (codes []string) {
+func (c *Catalog) all(t *testing.T, q catalog.Query) (codes []string) {
 	for {
 		page, err := c.List(t.Context(), q)
 		require.NoError(t, err)
@@ -61,8 +61,8 @@ func TestPagesCrossMinutesAndDays(t *testing.T) {
 	}
 	for _, limit := range []int{1, 7, 200, 1000} {
 		for caller, want := range map[shortener.Caller][]string{{Admin: true}: everyones, {Owner: "alice"}: alices} {
-			assert.Equal(t, want, c.all(t, server.Query{Caller: caller, Limit: limit, OldestFirst: true}))
-			newestFirst := c.all(t, server.Query{Caller: caller, Limit: limit})
+			assert.Equal(t, want, c.all(t, catalog.Query{Caller: caller, Limit: limit, OldestFirst: true}))
+			newestFirst := c.all(t, catalog.Query{Caller: caller, Limit: limit})
 			slices.Reverse(newestFirst)
 			assert.Equal(t, want, newestFirst)
 		}
@@ -72,7 +72,7 @@ func TestPagesCrossMinutesAndDays(t *testing.T) {
 func TestWhatADeadNodeLeftIsMended(t *testing.T) {
 	srv := valkeytest.Start(t)
 	dead, alive := open(t, srv), open(t, srv)
-	admin := server.Query{Caller: shortener.Caller{Admin: true}, Limit: 10}
+	admin := catalog.Query{Caller: shortener.Caller{Admin: true}, Limit: 10}
 	link, err := dead.Store.Add(t.Context(), store.Link{Code: "docs", Owner: "alice"}, store.Claim{})
 	require.NoError(t, err)
 	require.Empty(t, alive.all(t, admin))

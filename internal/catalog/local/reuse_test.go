@@ -1,4 +1,4 @@
-package manage
+package local
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 	"example.com/urlshort/validate"
@@ -23,7 +23,7 @@ func reusing(url string) shortener.Request {
 	return req
 }
 
-func (f *fixture) create(t *testing.T, key string, req shortener.Request) server.Created {
+func (f *fixture) create(t *testing.T, key string, req shortener.Request) catalog.Created {
 	t.Helper()
 	created, err := f.Create(t.Context(), f.creation(alice, key, req))
 	require.NoError(t, err)
@@ -90,7 +90,7 @@ func TestReuseOutlastsARestart(t *testing.T) {
 	f := newFixture(nil)
 	first := f.create(t, "", reusing("https://example.com/a"))
 	f.restart()
-	assert.Equal(t, server.Created{Link: first.Link, Reused: true}, f.create(t, "", reusing("https://EXAMPLE.com/a")))
+	assert.Equal(t, catalog.Created{Link: first.Link, Reused: true}, f.create(t, "", reusing("https://EXAMPLE.com/a")))
 }
 
 func TestReuseForgetsSpentLinksUntilAnEdit(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package manage finds links by something other than their code: by owner and
+// Package local finds links by something other than their code: by owner and
 // tag for lists, by target for reuse, by Idempotency-Key for retries, and by
 // expiry for the sweep. None of it is on the path of a redirect.
 //
@@ -10,7 +10,7 @@
 // set from what the store holds by then, under the index's lock. The last report
 // to name an entry runs after the last write to affect it, and leaves it right.
 // Only a creation that no other report has overtaken is taken at its word.
-package manage
+package local
 
 import (
 	"cmp"

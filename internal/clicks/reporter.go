@@ -1,4 +1,4 @@
-package server
+package clicks
 
 import (
 	"context"
@@ -6,6 +6,9 @@ import (
 
 	"example.com/urlshort/shortener"
 )
+
+// MaxWindow is as far back as the top list reaches.
+const MaxWindow = time.Hour
 
 // A Reporter answers questions about clicks, for the API and the web page.
 type Reporter interface {

@@ -1,4 +1,4 @@
-// Package catalog lists links, all or one owner's, in the order of their adding.
+// Package lists lists links, all or one owner's, in the order of their adding.
 //
 // A list is a tree of sorted sets, which divides time as a calendar does. Each set
 // is in a partition of its own choosing, and holds no more than a minute's links:
@@ -10,7 +10,7 @@
 // The list only says where to look. Each link is read from the store, and an entry
 // whose link has gone is dropped. A day or a minute stays when its links have gone,
 // because no script could remove it without racing with one that is being added.
-package catalog
+package lists
 
 import (
 	"context"
@@ -20,8 +20,8 @@ import (
 
 	"example.com/urlshort/cluster/internal/links"
 	"example.com/urlshort/cluster/internal/valkey"
-	"example.com/urlshort/internal/manage"
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/catalog/local"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -38,7 +38,7 @@ const (
 
 func listOf(owner string) string { return "list:o:" + owner }
 
-// A Catalog is a server.Lister. It is safe for concurrent use.
+// A Catalog is a catalog.Lister. It is safe for concurrent use.
 type Catalog struct {
 	DB    *valkey.DB
 	Store *links.Store
@@ -95,11 +95,11 @@ var insert = valkey.NewScript(`
 redis.call('ZREM', KEYS[1], ARGV[2])
 return redis.call('ZADD', KEYS[1], unpack(ARGV))`)
 
-// List implements server.Lister. A cursor is the Ref of the last link looked at.
-func (c *Catalog) List(ctx context.Context, q server.Query) (server.Page, error) {
+// List implements catalog.Lister. A cursor is the Ref of the last link looked at.
+func (c *Catalog) List(ctx context.Context, q catalog.Query) (catalog.Page, error) {
 	from, err := base64.RawURLEncoding.DecodeString(q.Cursor)
 	if q.Cursor != "" && (err != nil || !links.Ref(from).Valid() || !plausible(links.Ref(from))) {
-		return server.Page{}, server.Errorf(shortener.InvalidField, "cursor", "cursor must be the next of an earlier page. Leave it out to start from the first.")
+		return catalog.Page{}, shortener.Errorf(shortener.InvalidField, "cursor", "cursor must be the next of an earlier page. Leave it out to start from the first.")
 	}
 	page, err := c.list(ctx, q, string(from))
 	return page, valkey.Explain(err)
@@ -109,7 +109,7 @@ func (c *Catalog) List(ctx context.Context, q server.Query) (server.Page, error)
 // time, and those from 2005 to 2112 begin with these bytes.
 func plausible(ref links.Ref) bool { return 0x10 <= ref[0] && ref[0] < 0x40 }
 
-func (c *Catalog) list(ctx context.Context, q server.Query, from string) (page server.Page, err error) {
+func (c *Catalog) list(ctx context.Context, q catalog.Query, from string) (page catalog.Page, err error) {
 	if err := c.Settle(ctx); err != nil {
 		return page, err
 	}
@@ -117,16 +117,16 @@ func (c *Catalog) list(ctx context.Context, q server.Query, from string) (page s
 	if q.Caller.Admin {
 		w.list = everyone
 	}
-	tag, search, limit := strings.TrimSpace(q.Tag), manage.NewSearch(q.Text), max(q.Limit, 1)
+	tag, search, limit := strings.TrimSpace(q.Tag), local.NewSearch(q.Text), max(q.Limit, 1)
 	batch := limit + 1
 	for scanned := 0; scanned < maxScan; scanned, batch = scanned+batch, min(4*batch, scanBatch) {
 		refs, err := w.next(ctx, from, batch)
 		if err != nil {
-			return server.Page{}, err
+			return catalog.Page{}, err
 		}
 		found, err := c.load(ctx, w.list, refs)
 		if err != nil {
-			return server.Page{}, err
+			return catalog.Page{}, err
 		}
 		for _, link := range found {
 			if tag != "" && !slices.Contains(link.Tags, tag) || !search.Matches(link) {

@@ -1,4 +1,4 @@
-package manage
+package local
 
 import (
 	"errors"
@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/store"
 )
 
@@ -24,7 +24,7 @@ func TestSweepDeletesWhatIsDueAndNothingElse(t *testing.T) {
 	f := newFixture(nil)
 	left := func() []string {
 		f.sweepLinks(t.Context())
-		return f.listAll(t, server.Query{Caller: admin, Limit: 1000, OldestFirst: true})
+		return f.listAll(t, catalog.Query{Caller: admin, Limit: 1000, OldestFirst: true})
 	}
 	lasting, later, revived := f.shorten(t, alice, to("https://example.com/a")), f.expiring(t, time.Minute+time.Second), f.expiring(t, time.Minute)
 	for range 3 * sweepBatch {

@@ -1,4 +1,4 @@
-package manage
+package local
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -60,8 +60,8 @@ func (f *fixture) shorten(t require.TestingT, caller shortener.Caller, req short
 	return link
 }
 
-func (f *fixture) creation(caller shortener.Caller, key string, req shortener.Request) server.Creation {
-	return server.Creation{
+func (f *fixture) creation(caller shortener.Caller, key string, req shortener.Request) catalog.Creation {
+	return catalog.Creation{
 		Caller: caller, Request: req, IdempotencyKey: key, Scope: "owner:" + caller.Owner,
 		Shorten: func(ctx context.Context, req shortener.Request) (store.Link, error) {
 			return f.service.Shorten(ctx, caller, req)
@@ -70,7 +70,7 @@ func (f *fixture) creation(caller shortener.Caller, key string, req shortener.Re
 }
 
 // listAll follows the cursor to the last page.
-func (f *fixture) listAll(t require.TestingT, q server.Query) (codes []string) {
+func (f *fixture) listAll(t require.TestingT, q catalog.Query) (codes []string) {
 	for {
 		page, err := f.List(context.Background(), q)
 		require.NoError(t, err)
@@ -113,7 +113,7 @@ func TestWritesGoOnWhileTheIndexesAreBuilt(t *testing.T) {
 			codes = append(codes[1:], f.shorten(t, alice, to("https://example.com/")).Code)
 		}
 	}})
-	assert.Equal(t, codes, f.listAll(t, server.Query{Caller: alice, Limit: 50, OldestFirst: true}))
+	assert.Equal(t, codes, f.listAll(t, catalog.Query{Caller: alice, Limit: 50, OldestFirst: true}))
 	assert.Len(t, members(f.lists.owners["alice"][everything]), len(codes))
 }
 
@@ -127,7 +127,7 @@ func TestListsReuseAndAFullBacklogWaitForTheIndexes(t *testing.T) {
 		}
 		var answered atomic.Int32
 		for _, request := range []func(){
-			func() { assert.Equal(t, []string{old.Code}, f.listAll(t, server.Query{Caller: alice, Limit: 50})) },
+			func() { assert.Equal(t, []string{old.Code}, f.listAll(t, catalog.Query{Caller: alice, Limit: 50})) },
 			func() { assert.True(t, f.create(t, "", reusing(old.URL)).Reused) },
 			func() { f.shorten(t, bob, to(old.URL)) },
 		} {
@@ -141,6 +141,6 @@ func TestListsReuseAndAFullBacklogWaitForTheIndexes(t *testing.T) {
 		go f.Run(t.Context())
 		synctest.Wait()
 		assert.EqualValues(t, 3, answered.Load())
-		assert.Len(t, f.listAll(t, server.Query{Caller: admin, Limit: 50}), 2)
+		assert.Len(t, f.listAll(t, catalog.Query{Caller: admin, Limit: 50}), 2)
 	})
 }

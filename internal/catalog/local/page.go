@@ -1,4 +1,4 @@
-package manage
+package local
 
 import (
 	"bytes"
@@ -14,26 +14,26 @@ import (
 	"golang.org/x/net/idna"
 	"golang.org/x/text/unicode/norm"
 
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
 
-// List implements server.Lister. A cursor is the Seq of the last link of a page,
+// List implements catalog.Lister. A cursor is the Seq of the last link of a page,
 // so it keeps its place whatever is added or deleted, that link included.
-func (m *Manager) List(ctx context.Context, q server.Query) (server.Page, error) {
+func (m *Manager) List(ctx context.Context, q catalog.Query) (catalog.Page, error) {
 	seq, err := parseCursor(q)
 	if err != nil {
-		return server.Page{}, err
+		return catalog.Page{}, err
 	}
 	if err := m.awaitIndexes(ctx); err != nil {
-		return server.Page{}, err
+		return catalog.Page{}, err
 	}
 	tag, search, limit := strings.TrimSpace(q.Tag), NewSearch(q.Text), max(q.Limit, 1)
-	var page server.Page
+	var page catalog.Page
 	for p := range m.lists.walk(q.Caller, tag, seq, q.OldestFirst) {
 		if err := ctx.Err(); err != nil {
-			return server.Page{}, err
+			return catalog.Page{}, err
 		}
 		link := m.stored(p.code)
 		if link.Seq != p.key || tag != everything && !slices.Contains(link.Tags, tag) || !search.Matches(link) {
@@ -48,7 +48,7 @@ func (m *Manager) List(ctx context.Context, q server.Query) (server.Page, error)
 	return page, nil
 }
 
-func parseCursor(q server.Query) (seq uint64, err error) {
+func parseCursor(q catalog.Query) (seq uint64, err error) {
 	switch {
 	case q.Cursor == "" && q.OldestFirst:
 		return 0, nil
@@ -56,7 +56,7 @@ func parseCursor(q server.Query) (seq uint64, err error) {
 		return math.MaxInt64, nil
 	}
 	if seq, err = strconv.ParseUint(q.Cursor, 10, 63); err != nil {
-		return 0, server.Errorf(shortener.InvalidField, "cursor", "cursor must be the next of an earlier page. Leave it out to start from the first.")
+		return 0, shortener.Errorf(shortener.InvalidField, "cursor", "cursor must be the next of an earlier page. Leave it out to start from the first.")
 	}
 	return seq, nil
 }

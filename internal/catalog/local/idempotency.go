@@ -1,4 +1,4 @@
-package manage
+package local
 
 import (
 	"context"
@@ -7,13 +7,13 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
 
-// Create implements server.Creator.
-func (m *Manager) Create(ctx context.Context, c server.Creation) (server.Created, error) {
+// Create implements catalog.Creator.
+func (m *Manager) Create(ctx context.Context, c catalog.Creation) (catalog.Created, error) {
 	if c.IdempotencyKey == "" {
 		return m.createOrReuse(ctx, c)
 	}
@@ -22,26 +22,26 @@ func (m *Manager) Create(ctx context.Context, c server.Creation) (server.Created
 	// is a failure, nothing is remembered, and the retry makes an attempt of its own.
 	end, err := m.retrying.take(ctx, tok.Key)
 	if err != nil {
-		return server.Created{}, err
+		return catalog.Created{}, err
 	}
 	defer end()
 
 	if first, link, ok := m.opts.Tokens.lookup(tok); ok {
 		if first.Request != tok.Request {
-			return server.Created{}, server.Errorf(server.IdempotencyMismatch, "Idempotency-Key",
+			return catalog.Created{}, shortener.Errorf(catalog.IdempotencyMismatch, "Idempotency-Key",
 				"This Idempotency-Key was used for a different request. Send that request again, or choose a new key.")
 		}
 		if !first.Reused {
 			link = m.asCreated(c, link)
 		}
-		return server.Created{Link: link, Reused: first.Reused, Replayed: true}, nil
+		return catalog.Created{Link: link, Reused: first.Reused, Replayed: true}, nil
 	}
 
 	tok.Time = m.opts.Now().Unix()
 	c.Request.Token = tok.String()
 	created, err := m.createOrReuse(ctx, c)
 	if err != nil {
-		return server.Created{}, err
+		return catalog.Created{}, err
 	}
 	tok.Reused = created.Reused
 	m.opts.Tokens.remember(tok, created.Link)
@@ -50,7 +50,7 @@ func (m *Manager) Create(ctx context.Context, c server.Creation) (server.Created
 
 // asCreated fills in a remembered link from the retry, which is known to equal
 // the request that made it.
-func (m *Manager) asCreated(c server.Creation, link store.Link) store.Link {
+func (m *Manager) asCreated(c catalog.Creation, link store.Link) store.Link {
 	link.Owner, link.Reusable, link.Settings = c.Caller.Owner, c.Request.Reusable, c.Request.Settings
 	// The check tidies the settings as it did then. It fails only after a restart
 	// with stricter flags, and the settings are then answered as they were sent.
@@ -77,7 +77,7 @@ type token struct {
 
 const tokenVersion = 1
 
-func newToken(c server.Creation) token {
+func newToken(c catalog.Creation) token {
 	return token{
 		Version:  tokenVersion,
 		Stranger: !strings.HasPrefix(c.Scope, "owner:"), // see access.Caller.Scope
