@@ -27,6 +27,9 @@ func (s *Service) check(caller Caller, before, next Settings) (_ Settings, err e
 			return Settings{}, err
 		}
 	}
+	if next.Extras, err = s.checkExtras(caller, before.Extras, next.Extras); err != nil {
+		return Settings{}, err
+	}
 	if !next.ExpiresAt.IsZero() && !next.ExpiresAt.Equal(before.ExpiresAt) && !next.ExpiresAt.After(s.opts.Now()) {
 		return Settings{}, badField("expiresAt", "is in the past. Give a later time, or none.")
 	}

@@ -21,6 +21,12 @@ type Visit struct {
 	// Who came, for Options.Preview and Options.Clicked.
 	Addr                     netip.Addr
 	Agent, Referrer, Country string
+
+	// For an Extra to choose by.
+	Header   interface{ Get(name string) string } // may be nil
+	Answered string                               // the Redirect.Ask that this visitor has met
+
+	Chosen string // set for Options.Clicked, if an Extra chose the target
 }
 
 // A Redirect is where a visitor is sent.
@@ -28,9 +34,13 @@ type Redirect struct {
 	Location string
 	Status   int // 301, 302, 307 or 308
 	MaxAge   int // seconds for which a shared cache may repeat it
+	// Uncounted is set when an Extra sends on the visitor of a link that is not active.
+	Uncounted bool
 	// Withheld is set, and nothing else, when a passive visit or a preview meets
 	// a link with MaxHits: it must neither use a hit nor learn the target.
 	Withheld bool
+	// Ask is set, and nothing else, when an Extra has a page to show first.
+	Ask string
 }
 
 // Status says what a link does when it is followed.
@@ -54,8 +64,8 @@ const SentenceEnd = `/.,;:!?)]}>"'`
 const defaultRedirectStatus = 302
 
 // Resolve follows a short link, and counts the hit if and only if it returns a
-// redirect. With a Flagged error, Location is set for a warning to show, unless
-// the link has MaxHits.
+// Location that is not Uncounted. With a Flagged error, Location is set for a
+// warning to show, unless the link has MaxHits or an Extra that chooses.
 func (s *Service) Resolve(ctx context.Context, v Visit) (Redirect, error) {
 	e, err := s.find(ctx, s.opts.Lookup, v.Code)
 	if errors.Is(err, store.ErrNotFound) {
@@ -67,31 +77,55 @@ func (s *Service) Resolve(ctx context.Context, v Visit) (Redirect, error) {
 		return Redirect{}, explain(err)
 	}
 
-	to := Redirect{Location: e.URL, Status: cmp.Or(e.RedirectStatus, defaultRedirectStatus)}
-	status, limited := s.Status(e.Link), e.MaxHits != 0
-	if status == StatusActive && e.ForwardQuery && v.Query != "" {
-		if to.Location = appendQuery(e.URL, v.Query); s.flagged(to.Location) {
-			status = StatusFlagged
+	status := s.Status(e.Link)
+	to, err := s.follow(ctx, e, status, v)
+	if errors.Is(err, store.ErrHitLimit) { // another visitor took the last hit just now
+		to, err = s.follow(ctx, e, StatusExhausted, v)
+	}
+	return to, explain(err)
+}
+
+// follow takes a visit from the link's status, through its extras' choice, to the count.
+func (s *Service) follow(ctx context.Context, e store.Entry, status Status, v Visit) (Redirect, error) {
+	var choice Choice
+	var steered bool
+	if !e.Extras.IsZero() {
+		var err error
+		if choice, steered, err = s.choose(e.Link, status, v); err != nil || choice.Ask != "" {
+			return Redirect{Ask: choice.Ask}, err
 		}
 	}
-	switch {
-	case status == StatusFlagged && !limited:
-		return Redirect{Location: to.Location}, refusal(status)
-	case status != StatusActive:
+	open, limited := status == StatusActive || status == StatusFlagged, e.MaxHits != 0
+	if !open && choice.Target == "" {
 		return Redirect{}, refusal(status)
-	case limited && (v.Passive || s.opts.Preview != nil && s.opts.Preview(v.Agent)):
+	}
+
+	target := cmp.Or(choice.Target, e.URL)
+	to := Redirect{Location: target, Status: cmp.Or(e.RedirectStatus, defaultRedirectStatus)}
+	if e.ForwardQuery && v.Query != "" {
+		to.Location = appendQuery(target, v.Query)
+	}
+	flagged := target == e.URL && status == StatusFlagged || to.Location != e.URL && (s.flagged(target) || s.flagged(to.Location))
+	switch {
+	case flagged && (limited || steered):
+		return Redirect{}, refusal(StatusFlagged)
+	case flagged:
+		return Redirect{Location: to.Location}, refusal(StatusFlagged)
+	case open && limited && (v.Passive || s.opts.Preview != nil && s.opts.Preview(v.Agent)):
 		return Redirect{Withheld: true}, nil
-	case s.opts.Self.Loops(e.URL, v.Host):
+	case s.opts.Self.Loops(target, v.Host):
 		return Redirect{}, &Error{Reason: Loop, Detail: "This link points back at this server. Its owner must give it another target."}
+	case !open:
+		return Redirect{Location: to.Location, Status: defaultRedirectStatus, Uncounted: true}, nil
 	}
 
 	if err := s.opts.Store.Hit(ctx, e); err != nil {
-		return Redirect{}, explain(err)
+		return Redirect{}, err
 	}
-	if s.opts.Clicked != nil {
+	if v.Chosen = choice.Target; s.opts.Clicked != nil {
 		s.opts.Clicked(e.Link, v)
 	}
-	if e.CacheSeconds != 0 && !limited {
+	if e.CacheSeconds != 0 && !limited && !steered {
 		to.MaxAge = e.CacheSeconds
 		if !e.ExpiresAt.IsZero() {
 			to.MaxAge = min(to.MaxAge, max(0, int(e.ExpiresAt.Sub(s.opts.Now())/time.Second)))

@@ -46,6 +46,10 @@ type Options struct {
 	MaxURLLength int            // in bytes; 8,192 if zero
 	Now          func() time.Time
 
+	// Extras are the fields that optional parts add to a link, in the order in
+	// which they choose.
+	Extras []Extra
+
 	// Admit may refuse a valid link or edit, with an *Error. It may wait.
 	Admit func(context.Context, Proposal) error
 	// Changed follows each write. Before is zero for a new link, and after for

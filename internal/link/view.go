@@ -1,0 +1,67 @@
+package link
+
+import (
+	"strings"
+
+	"example.com/urlshort/shortener"
+)
+
+// A View is a link, and what only a running server can say of it.
+type View struct {
+	shortener.Link
+	ShortURL string
+	Status   shortener.Status
+	Fields   Schema
+}
+
+// ForStrangers returns what anyone may know of a link. That includes the target
+// only if following the link would show it for free.
+func (v View) ForStrangers() View {
+	if v.Status != shortener.StatusActive || v.MaxHits != 0 || v.Fields.Has(v.Extras, HidesTarget) {
+		v.URL = ""
+	}
+	v.Fields = v.Fields.With(Public)
+	return v
+}
+
+// AppendJSON appends an object of the fields that are set and have the trait.
+func (v *View) AppendJSON(b []byte, trait Trait) []byte {
+	b = append(b, '{')
+	start := len(b)
+	for i := range v.Fields {
+		f := &v.Fields[i]
+		if !f.Is(trait) {
+			continue
+		}
+		if text := f.Text(v); text != "" {
+			if len(b) > start {
+				b = append(b, ',')
+			}
+			b = f.appendJSON(append(appendQuoted(b, f.Name), ':'), text)
+		}
+	}
+	return append(b, '}')
+}
+
+// MarshalJSON returns the link as the API shows it.
+func (v View) MarshalJSON() ([]byte, error) { return v.AppendJSON(make([]byte, 0, 256), Shown), nil }
+
+// domainEnd parts a domain from a code. No domain or code can hold it.
+const domainEnd = " "
+
+// Join returns the code under which a link is stored: on the default domain,
+// which is "", its own. So nothing below the API needs to know of domains.
+func Join(domain, code string) string {
+	if domain == "" {
+		return code
+	}
+	return domain + domainEnd + code
+}
+
+// Split undoes Join.
+func Split(stored string) (domain, code string) {
+	if domain, code, ok := strings.Cut(stored, domainEnd); ok {
+		return domain, code
+	}
+	return "", stored
+}

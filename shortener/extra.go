@@ -1,0 +1,63 @@
+package shortener
+
+import (
+	"slices"
+
+	"example.com/urlshort/store"
+)
+
+// An Extra is a field that an optional part adds to links. Its value is a
+// string among a link's Extras, which only that part can read.
+type Extra struct {
+	Tag store.Tag
+	// Check, if set, returns a new value as it is to be stored, or an *Error.
+	// It passes each URL in the value through target, which applies the rules for targets.
+	Check func(value string, target func(string) (string, error)) (string, error)
+	// Choose, if set, is asked about each visit to a link that has a value and
+	// is not disabled. The first Choice that is not zero stands. It must not wait.
+	Choose func(value string, link Link, status Status, v Visit) Choice
+}
+
+// A Choice is what an Extra makes of a visit.
+type Choice struct {
+	Target string // go here in place of the link's URL, even if the link is not active
+	Ask    string // show a page first; see Redirect.Ask and Visit.Answered
+}
+
+// checkExtras returns next as it is to be stored. Unknown tags are kept.
+func (s *Service) checkExtras(caller Caller, before, next store.Extras) (store.Extras, error) {
+	if next == before {
+		return next, nil
+	}
+	target := func(raw string) (string, error) { return s.checkTarget(caller, raw) }
+	for _, extra := range s.opts.Extras {
+		if value := next.Get(extra.Tag); extra.Check != nil && value != "" && value != before.Get(extra.Tag) {
+			value, err := extra.Check(value, target)
+			if err != nil {
+				return next, err
+			}
+			next = next.With(extra.Tag, value)
+		}
+	}
+	return next, nil
+}
+
+// choose returns the choice of a link's extras, and whether any of them had a say.
+func (s *Service) choose(link Link, status Status, v Visit) (choice Choice, steered bool, err error) {
+	for tag := range link.Extras.All() {
+		if tag.Binding() && !slices.ContainsFunc(s.opts.Extras, func(e Extra) bool { return e.Tag == tag }) {
+			return choice, true, Errorf(Unavailable, "", "This link needs a newer version of the server.")
+		}
+	}
+	if status == StatusFlagged {
+		status = StatusActive // it is the chosen target that counts
+	} else if status == StatusDisabled || status != StatusActive && s.flagged(link.URL) {
+		return choice, true, nil
+	}
+	for _, extra := range s.opts.Extras {
+		if value := link.Extras.Get(extra.Tag); extra.Choose != nil && value != "" && choice == (Choice{}) {
+			choice, steered = extra.Choose(value, link, status, v), true
+		}
+	}
+	return choice, steered, nil
+}
