@@ -10,6 +10,10 @@
 // link is charged at an estimate. A collection under load reads too high, since
 // it counts all that was allocated while it ran. So before a link is refused,
 // the writers wait for one more collection, which their own garbage cannot blur.
+//
+// Large requests reserve their memory. They borrow it from the room that links
+// have not used, and from a third of the share for garbage, so that a full
+// server can still be listed and exported.
 package memory
 
 import (
@@ -37,21 +41,42 @@ const (
 // A Ceiling decides what may still be added. It is safe for concurrent use.
 type Ceiling struct {
 	size, limit, budget int64
+	working             int64 // what requests may hold beyond the budget
 	empty               int64 // the room that there was at the start
 	heap                heap
 	now                 func() time.Time
 
-	room atomic.Int64 // the budget, less the last reading and what was charged since
+	room  atomic.Int64 // see Room
+	free  atomic.Int64 // what a link may take now, with requests and connections where they are
+	lists seenLists
 
 	mu        sync.Mutex
 	last      reading
+	measured  int64 // what lasted at the last collection, and what was charged since
+	passing   int64 // how much of that may have been reserved
+	estimated int64 // like measured, from the last collection that no large request disturbed
 	unread    int64 // charged since the heap was last read
 	credit    int64 // may be taken whatever a reading under load says
 	restUntil time.Time
+	reserved  reservations
+	peak      peak // of reserved.total
 
 	churned atomic.Int64 // garbage announced since churn last looked
 
 	measuring sync.Mutex // held across a forced collection, which mu must not be
+}
+
+// A peak is the most that a figure can have been during the latest collection.
+// That may have begun before the one before it was noticed, so it spans two.
+type peak struct{ current, previous int64 }
+
+func (p *peak) note(n int64) { p.current = max(p.current, n) }
+
+// turn returns the peak, and begins the next span at n.
+func (p *peak) turn(n int64) int64 {
+	most := max(p.current, p.previous)
+	p.current, p.previous = n, p.current
+	return most
 }
 
 // New returns a ceiling of size bytes.
@@ -59,21 +84,20 @@ func New(size int64) *Ceiling { return newCeiling(size, goHeap{}, time.Now) }
 
 func newCeiling(size int64, h heap, now func() time.Time) *Ceiling {
 	limit := size - outsideGo - size/50
-	c := &Ceiling{size: size, limit: limit, budget: limit - max(limit/100*garbagePercent, minGarbage), heap: h, now: now}
-	c.last = h.read()
-	c.empty = c.budget - c.last.lasting
-	c.room.Store(c.empty)
+	garbage := max(limit/100*garbagePercent, minGarbage)
+	c := &Ceiling{size: size, limit: limit, budget: limit - garbage, working: garbage / 3, heap: h, now: now, last: h.read()}
+	c.reserved = reservations{byCaller: map[string]int64{}, byRequest: map[holder]int64{}}
+	c.settle(0)
+	c.empty = c.Room()
 	return c
 }
 
 // Size returns the ceiling in bytes.
 func (c *Ceiling) Size() int64 { return c.size }
 
-// Room returns how many more bytes may be kept. It may be negative.
+// Room returns how many more bytes may be kept for good. What requests hold does
+// not lower it. It is cheap, lags by a moment, and may be negative.
 func (c *Ceiling) Room() int64 { return c.room.Load() }
-
-// halfFull reports whether half of the room that an empty server has is used.
-func (c *Ceiling) halfFull() bool { return c.Room() < c.empty/2 }
 
 // Enforce sets the Go runtime's limit, and returns the function that undoes it.
 func (c *Ceiling) Enforce() (undo func()) {
@@ -113,12 +137,18 @@ func (c *Ceiling) Take(n int64) bool {
 		return ok
 	}
 	start := c.now()
+	c.mu.Lock()
+	held, granted := c.reserved.total, c.reserved.granted
+	c.mu.Unlock()
 	c.heap.collect()
 
 	c.mu.Lock()
 	c.read()
+	if granted == c.reserved.granted { // so requests that ended earlier had no part in it
+		c.settle(held)
+	}
 	// Estimates miss a map that doubles, so trust them for 1% at a time.
-	if c.credit = min(max(c.Room(), 0), c.size/100); c.credit < n || c.overLimit() {
+	if c.credit = min(max(c.free.Load(), 0), c.size/100); c.credit < n || c.overLimit() {
 		c.restUntil = c.now().Add(max(time.Second, restFactor*c.now().Sub(start)))
 	}
 	c.mu.Unlock()
@@ -131,7 +161,7 @@ func (c *Ceiling) Take(n int64) bool {
 func (c *Ceiling) Give(n int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.room.Add(n)
+	c.charge(-n)
 	c.credit = min(c.credit+n, c.size/100)
 }
 
@@ -161,10 +191,10 @@ func (c *Ceiling) try(n int64) (ok, final bool) {
 	if c.unread > c.size/1024 { // an import adds too fast to wait for Watch
 		c.read()
 	}
-	if c.overLimit() || n > max(c.Room(), c.credit) {
+	if c.overLimit() || n > max(c.free.Load(), c.credit) {
 		return false, c.now().Before(c.restUntil)
 	}
-	c.room.Add(-n)
+	c.charge(n)
 	c.unread += n
 	c.credit = max(c.credit-n, 0)
 	return true, true
@@ -175,9 +205,37 @@ func (c *Ceiling) try(n int64) (ok, final bool) {
 func (c *Ceiling) overLimit() bool { return c.last.held > c.limit }
 
 func (c *Ceiling) read() {
-	r := c.heap.read()
-	if r.cycle != c.last.cycle {
-		c.room.Store(c.budget - r.lasting)
+	before := c.last
+	c.last, c.unread = c.heap.read(), 0
+	if c.last.cycle != before.cycle {
+		c.settle(c.peak.turn(c.reserved.total))
 	}
-	c.last, c.unread = r, 0
+}
+
+// settle takes in a collection during which requests held at most passing bytes.
+// How much of it they used is not known, so if it is much, the estimate stands.
+func (c *Ceiling) settle(passing int64) {
+	c.measured, c.passing = c.last.lasting, passing
+	if passing <= c.size/256 || c.measured < c.estimated {
+		c.estimated = c.measured
+	}
+	c.publish()
+}
+
+func (c *Ceiling) charge(n int64) {
+	c.measured += n
+	c.estimated += n
+	c.publish()
+}
+
+// lasting returns the bytes that outlast the requests, if the last collection
+// counted blur bytes of their garbage.
+func (c *Ceiling) lasting(blur int64) int64 { return max(c.estimated, c.measured-c.passing-blur) }
+
+// blur is the most garbage that the requests can have had the last collection count.
+func (c *Ceiling) blur() int64 { return min(8*c.passing, c.limit-c.budget) }
+
+func (c *Ceiling) publish() {
+	c.room.Store(c.budget - c.lasting(c.blur()))
+	c.free.Store(c.budget - c.lasting(0) - max(c.reserved.total-c.working, 0))
 }

@@ -2,11 +2,12 @@ package memory
 
 import (
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"testing"
-	"testing/fstest"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -81,6 +82,7 @@ func TestWhatIsDeletedCanBeTakenAgainAtOnce(t *testing.T) {
 	f.read()
 
 	link := shortener.Link{Settings: shortener.Settings{URL: "https://example.com/" + strings.Repeat("x", 2000)}}
+	f.lists.cost(link)
 	f.Changed(link, shortener.Link{})
 	assert.NoError(t, f.Admit(shortener.Proposal{Link: link}, false))
 	assert.Equal(t, shortener.OutOfMemory, shortener.ReasonOf(f.Admit(shortener.Proposal{Link: link}, false)))
@@ -136,25 +138,40 @@ func TestOnlyASmallBusyHeapIsCollectedLessOften(t *testing.T) {
 	}
 }
 
-func files(cgroup string, pathsAndTexts ...string) fstest.MapFS {
-	root := fstest.MapFS{"proc/self/cgroup": {Data: []byte(cgroup)}}
-	for i := 0; i < len(pathsAndTexts); i += 2 {
-		root["sys/fs/cgroup/"+pathsAndTexts[i]] = &fstest.MapFile{Data: []byte(pathsAndTexts[i+1])}
+func TestTheLowestLimitThatIsSetCounts(t *testing.T) {
+	none := func() (uint64, error) { return 0, memlimit.ErrNoLimit }
+	assert.EqualValues(t, unlimited, lowest(none))
+	assert.EqualValues(t, 300, lowest(memlimit.Limit(500), none, memlimit.Limit(300)))
+	assert.Less(t, DefaultSize(), int64(1<<50), "this machine's memory is found")
+}
+
+func TestAForecastCountsTheLinksThatWouldGoIn(t *testing.T) {
+	shapes := map[string]func(i int) shortener.Link{
+		"plain":         func(int) shortener.Link { return shortener.Link{} },
+		"an owner each": func(i int) shortener.Link { return shortener.Link{Owner: strconv.Itoa(i)} },
+		"a tag each": func(i int) shortener.Link {
+			return shortener.Link{Settings: shortener.Settings{Tags: []string{strconv.Itoa(i)}}}
+		},
 	}
-	return root
-}
-
-func TestTheLowestContainerLimitCounts(t *testing.T) {
-	assert.EqualValues(t, unlimited, containerLimit(fstest.MapFS{}))
-	assert.EqualValues(t, unlimited, containerLimit(files("0::/\n", "memory.max", "max\n")))
-	assert.EqualValues(t, 500, containerLimit(files("0::/\n", "memory.max", "500\n")))
-	assert.EqualValues(t, 300, containerLimit(files("0::/a/b\n", "a/b/memory.max", "max\n", "a/memory.max", "300\n", "memory.max", "500\n")))
-	assert.EqualValues(t, 700, containerLimit(files("5:cpu:/x\n4:memory:/docker/abc\n", "memory/memory.limit_in_bytes", "700\n")))
-}
-
-func FuzzContainerLimit(f *testing.F) {
-	f.Add("0::/a/../..\n4:memory:b", "500")
-	f.Fuzz(func(t *testing.T, cgroup, limit string) {
-		assert.Positive(t, containerLimit(files(cgroup, "memory.max", limit)))
-	})
+	fit, target := map[string]int{}, strings.Repeat("x", 2000)
+	for name, shape := range shapes {
+		count := func(admit func(shortener.Link) error) int {
+			for i := 0; ; i++ {
+				l := shape(i)
+				if l.URL = target; admit(l) != nil {
+					return i
+				}
+			}
+		}
+		f := newFixture()
+		f.reserve(t, "ann", 100<<20)
+		f.heap.kept = 100 << 20
+		fit[name] = count(f.Forecast(100 << 20))
+		assert.Equal(t, fit[name], count(func(l shortener.Link) error {
+			defer func(before int64) { f.heap.kept += before - f.Room() }(f.Room())
+			return f.Admit(shortener.Proposal{Link: l}, false)
+		}), name)
+	}
+	assert.Less(t, fit["an owner each"], fit["plain"]*95/100)
+	assert.Less(t, fit["a tag each"], fit["plain"]*95/100)
 }

@@ -31,8 +31,8 @@ const (
 // so idle and slow clients make way for new ones and never the reverse.
 func (c *Ceiling) Listen(inner net.Listener) *Listener {
 	reserve := max(c.size/100*connPercent, minConns*connCost)
-	// Room shrinks as connections grow, so with half of it they settle at a third.
-	return newListener(inner, func() int64 { return reserve + max(c.Room(), 0)/2 }, c.churn)
+	// What is free shrinks as connections grow, so with half of it they settle at a third.
+	return newListener(inner, func() int64 { return reserve + max(c.free.Load(), 0)/2 }, c.churn)
 }
 
 // A Listener bounds the memory of its connections.

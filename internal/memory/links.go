@@ -1,44 +1,84 @@
 package memory
 
 import (
+	"hash/maphash"
+	"sync/atomic"
+
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
 
 // These estimates need only be close: each collection corrects their sum.
 const (
-	linkOverhead = 80 // map bucket, entry, counter, the record's header, a place in a list
-	tagOverhead  = 16 // a place in the tag's list
+	linkOverhead = 80  // map bucket, entry, counter, the record's header, a place in a list
+	tagOverhead  = 16  // a place in the tag's list
+	listOverhead = 300 // the list that a new owner, or an owner's new tag, begins
 )
 
-func cost(link shortener.Link) int64 {
-	if link.URL == "" {
+func cost(l shortener.Link) int64 {
+	if l.URL == "" && l.Extras.IsZero() {
 		return 0
 	}
-	n := linkOverhead + len(link.URL) + len(link.Title)
-	for _, tag := range link.Tags {
-		n += tagOverhead + len(tag)
+	return int64(linkOverhead + link.Size(l) + tagOverhead*len(l.Tags))
+}
+
+// seenLists remembers the owners and tags of recent links, by their hashes. One
+// that it has forgotten is charged for again, until the next collection.
+type seenLists [1 << 12]atomic.Uint32
+
+var listSeed = maphash.MakeSeed()
+
+// cost returns the bytes of the lists that l is the first to be in.
+func (s *seenLists) cost(l shortener.Link) (bytes int64) {
+	see := func(tag string) {
+		h := maphash.Comparable(listSeed, [2]string{l.Owner, tag})
+		if mark := uint32(h>>32) | 1; s[h%uint64(len(s))].Swap(mark) != mark {
+			bytes += int64(listOverhead + len(l.Owner) + len(tag))
+		}
 	}
-	return int64(n)
+	see("")
+	for _, tag := range l.Tags {
+		see(tag)
+	}
+	return bytes
 }
 
 // Admit refuses a new link, or an edit that makes one larger, if it does not
 // fit. Strangers may fill only half, so that they cannot lock the owners out.
 func (c *Ceiling) Admit(p shortener.Proposal, stranger bool) error {
-	growth := cost(p.Link) - cost(p.Before)
-	switch {
-	case stranger && c.halfFull():
-		return &shortener.Error{Reason: shortener.OutOfMemory, Detail: "This server has no more room for links made without an API key."}
-	case growth > 0 && !c.Take(growth):
-		return &shortener.Error{Reason: shortener.OutOfMemory, Detail: "The server's memory is full. Delete links, or restart it with a larger -max-memory."}
+	if stranger && c.Room() < c.empty/2 {
+		return shortener.Errorf(shortener.OutOfMemory, "", "This server has no more room for links made without an API key.")
+	}
+	if p.Before.Code != "" {
+		c.lists.cost(p.Before) // its lists exist, whether or not they are remembered
+	}
+	if growth := cost(p.Link) - cost(p.Before) + c.lists.cost(p.Link); growth > 0 && !c.Take(growth) {
+		return c.full()
 	}
 	return nil
+}
+
+// Forecast returns a function that refuses links as Admit would, were they all
+// made by a request that has held bytes reserved. It charges nothing.
+func (c *Ceiling) Forecast(held int64) func(shortener.Link) error {
+	room, lists := c.Room()-max(held-c.working, 0), new(seenLists)
+	return func(l shortener.Link) error {
+		if room -= cost(l) + lists.cost(l); room < 0 {
+			return c.full()
+		}
+		return nil
+	}
+}
+
+func (c *Ceiling) full() error {
+	return shortener.Errorf(shortener.OutOfMemory, "", "The server's memory is full. Delete links, or restart it with a larger -max-memory.")
 }
 
 // Changed gives back what a deletion or an edit has freed.
 func (c *Ceiling) Changed(before, after shortener.Link) {
 	freed := cost(before) - cost(after)
-	if after.URL == "" && before.Kind != store.Generated {
+	if cost(after) == 0 && before.Kind != store.Generated {
 		freed -= linkOverhead // its tombstone stays
 	}
 	if freed > 0 {
