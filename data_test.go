@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/internal/app"
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/testkit/apitest"
 )
 
@@ -135,9 +134,9 @@ func TestFirstFormatStillOpens(t *testing.T) {
 
 	for _, dir := range []string{copied, restored} {
 		s := apitest.Start(t, run, baseURL, "-data", dir).As(fixtureKey)
-		var want struct{ Items []server.View }
+		var want struct{ Items []apitest.Link }
 		require.NoError(t, json.Unmarshal(links, &want))
-		assert.Equal(t, want, apitest.Decode[struct{ Items []server.View }](s.Get("/api/v1/urls"), http.StatusOK))
+		assert.Equal(t, want, apitest.Decode[struct{ Items []apitest.Link }](s.Get("/api/v1/urls"), http.StatusOK))
 		assert.Contains(t, s.Get("/api/v1/urls/clicked/stats?from=2026-01-01&to=2027-12-31").Body, `{"name":"news.example","clicks":3}`)
 		s.Get("/deleted").Refused(http.StatusGone, "gone")
 		s.Get("/"+fixtureDeleted).Refused(http.StatusGone, "gone")

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/cluster/internal/valkeytest"
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/testkit/apitest"
 )
 
 // A trial is a load on three nodes, of which the first is to die, and what came of it.
@@ -103,11 +103,11 @@ func (tr *trial) await(n int) {
 	require.Eventually(tr.t, func() bool { _, ok := done(before + n); return ok }, 2*time.Minute, 20*time.Millisecond)
 }
 
-func (tr *trial) export() map[string]server.View {
-	links := map[string]server.View{}
+func (tr *trial) export() map[string]apitest.Link {
+	links := map[string]apitest.Link{}
 	_, lines := tr.nodes[1].get("/api/v1/export?format=jsonl")
 	for line := range strings.Lines(lines) {
-		var link server.View
+		var link apitest.Link
 		if json.Unmarshal([]byte(line), &link) == nil {
 			links[link.Code] = link
 		}
@@ -159,7 +159,7 @@ func TestFailover(t *testing.T) {
 			lost++
 		}
 	}
-	var links map[string]server.View
+	var links map[string]apitest.Link
 	assert.Eventually(t, func() bool {
 		links = tr.export()
 		return !slices.ContainsFunc(slices.Collect(maps.Keys(tr.created)), func(code string) bool { return links[code].Code == "" })

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/cluster/internal/valkeytest"
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/testkit/apitest"
 )
 
@@ -58,9 +57,9 @@ func TestFormat1StaysReadable(t *testing.T) {
 	assert.JSONEq(t, `{"items":[{"code":"Docs","clicks":2}]}`, node.Get("/api/v1/top").Body)
 
 	retry := node.With("Idempotency-Key", "k").Post(`{"longUrl":"https://example.com/retried","title":"T"}`)
-	assert.Equal(t, "HRRgZear", apitest.Decode[server.View](retry, http.StatusCreated).Code)
+	assert.Equal(t, "HRRgZear", apitest.Decode[apitest.Link](retry, http.StatusCreated).Code)
 	reuse := node.Post(`{"longUrl":"https://example.com/reused","reuse":true}`)
-	assert.Equal(t, "CnU2D9UO", apitest.Decode[server.View](reuse, http.StatusOK).Code)
+	assert.Equal(t, "CnU2D9UO", apitest.Decode[apitest.Link](reuse, http.StatusOK).Code)
 
 	node.Advance(time.Date(2101, 1, 1, 0, 0, 0, 0, time.UTC).Sub(node.Now()))
 	soon(t, "the expired link is swept", func() bool { return node.Get("/stats/docs").Status == http.StatusGone })

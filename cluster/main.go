@@ -4,6 +4,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -20,22 +21,23 @@ func main() {
 
 // program returns a node whose keys in Valkey all begin with prefix.
 func program(prefix string) app.Program {
-	backend := &node.Backend{Prefix: prefix}
+	opts := node.Options{Prefix: prefix}
 	var address string
 	return app.Program{
 		Name: "urlshort-cluster",
 		Flags: func(flags *flag.FlagSet) {
 			flags.StringVar(&address, "valkey", "", "redis:// or rediss:// `URL` of a Valkey server, or of any server in a Valkey Cluster")
-			flags.BoolVar(&backend.RedirectOnly, "redirect-only", false, "serve short links and /healthz alone")
+			flags.BoolVar(&opts.RedirectOnly, "redirect-only", false, "serve short links and /healthz alone")
 		},
-		Backend: func() (_ app.Backend, err error) {
+		Check: func() (err error) {
 			if address == "" {
-				return nil, errors.New("-valkey is needed; give the shared store's address, such as -valkey redis://127.0.0.1:6379")
+				return errors.New("-valkey is needed; give the shared store's address, such as -valkey redis://127.0.0.1:6379")
 			}
-			if backend.Address, err = valkey.ParseAddress(address); err != nil {
-				return nil, fmt.Errorf("-valkey: %w", err)
+			if opts.Address, err = valkey.ParseAddress(address); err != nil {
+				return fmt.Errorf("-valkey: %w", err)
 			}
-			return backend, nil
+			return nil
 		},
+		Serve: func(ctx context.Context, p *app.Process) error { return node.Serve(ctx, p, opts) },
 	}
 }

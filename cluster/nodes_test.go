@@ -16,7 +16,6 @@ import (
 	"example.com/urlshort/cluster/internal/valkeytest"
 	"example.com/urlshort/internal/app"
 	"example.com/urlshort/internal/clicks"
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/testkit/apitest"
 )
 
@@ -34,7 +33,7 @@ func soon(t *testing.T, what string, holds func() bool) {
 
 func hitsOf(node *apitest.Server, code string) uint64 {
 	if r := node.Get("/stats/" + code); r.Status == http.StatusOK {
-		return apitest.Decode[server.View](r, http.StatusOK).Hits
+		return apitest.Decode[apitest.Link](r, http.StatusOK).Hits
 	}
 	return 0
 }
@@ -176,7 +175,7 @@ func backupMovesLinks(t *testing.T, start pair) {
 	a.Get("/" + code)
 	fresh, _ := start(t)
 	require.Equal(t, http.StatusOK, fresh.Do(http.MethodPost, "/api/v1/import", a.Get("/api/v1/backup").Body).Status)
-	want, got := apitest.Decode[server.View](b.Get("/stats/"+code), 200), apitest.Decode[server.View](fresh.Get("/stats/"+code), 200)
+	want, got := apitest.Decode[apitest.Link](b.Get("/stats/"+code), 200), apitest.Decode[apitest.Link](fresh.Get("/stats/"+code), 200)
 	want.ShortURL = got.ShortURL
 	assert.Equal(t, want, got)
 	assert.EqualValues(t, 1, got.Hits)

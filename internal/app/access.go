@@ -3,81 +3,43 @@ package app
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"example.com/urlshort/internal/access"
-	"example.com/urlshort/internal/reload"
-	"example.com/urlshort/validate"
 )
 
-func (a *App) wireAccess(ctx context.Context) error {
-	cfg := a.Config
+// newGuard returns the access rules, and the first admin key if it was made just now.
+func (p *Process) newGuard(ctx context.Context, b Backend) (_ *access.Guard, firstKey string, err error) {
+	cfg := p.Config
 	opts := access.Options{
-		Local: cfg.Local(a.listening().Addr()), Public: cfg.Public, Rate: cfg.Rate, BaseURL: cfg.BaseURL,
-		Proxies: cfg.TrustedProxies, Limiter: a.Limiter, Now: a.Now, Keys: func() *access.Keys { return nil },
-	}
-	if opts.Limiter == nil {
-		opts.Limiter = access.NewLimiter(a.Now)
+		Local: cfg.Local(listening(p.listener).Addr()), Public: cfg.Public, Rate: cfg.Rate, BaseURL: cfg.BaseURL,
+		Proxies: cfg.TrustedProxies, Limiter: b.Limiter, Now: p.Now, Keys: func() *access.Keys { return nil },
 	}
 	switch {
 	case cfg.KeysFile != "":
-		keys, err := watch(a, cfg.KeysFile, access.ParseKeys)
+		keys, err := watch(cfg.KeysFile, access.ParseKeys, p.Log, p.Tasks)
 		if err != nil {
-			return fmt.Errorf("-keys: %w; `urlshort key -keys FILE NAME` writes this file", err)
+			return nil, "", fmt.Errorf("-keys: %w; `urlshort key -keys FILE NAME` writes this file", err)
 		}
 		opts.Keys = keys.Get
-	case !opts.Local && !a.Options.RedirectOnly:
-		keys, err := a.makeFirstKey(ctx)
-		if err != nil {
-			return fmt.Errorf("cannot keep the first admin key: %w", err)
+	case !opts.Local && !b.RedirectOnly:
+		var keys *access.Keys
+		if keys, firstKey, err = makeFirstKey(ctx, b); err != nil {
+			return nil, "", fmt.Errorf("cannot keep the first admin key: %w", err)
 		}
 		opts.Keys = func() *access.Keys { return keys }
 	}
-	a.Options.Guard = access.NewGuard(opts)
-	a.Options.Proxies, a.Options.CountryHeader, a.Options.PrivateStats = cfg.TrustedProxies, cfg.CountryHeader, cfg.PrivateStats
-	return nil
+	return access.NewGuard(opts), firstKey, nil
 }
 
-func (a *App) makeFirstKey(ctx context.Context) (_ *access.Keys, err error) {
+func makeFirstKey(ctx context.Context, b Backend) (*access.Keys, string, error) {
 	key, hash := access.NewFirstKey()
-	kept := hash
-	if a.KeepFirstKey != nil {
-		if kept, err = a.KeepFirstKey(ctx, hash); err != nil {
-			return nil, err
-		}
-	}
-	if kept == hash {
-		a.firstKey = key
-	}
-	return access.FirstKeys(kept)
-}
-
-func (a *App) wireBlocklist() error {
-	if a.Config.Blocklist == "" {
-		return nil
-	}
-	list, err := watch(a, a.Config.Blocklist, validate.ParseBlocklist)
+	kept, err := b.KeepFirstKey(ctx, hash)
 	if err != nil {
-		return fmt.Errorf("-blocklist: %w; correct the file, or leave the flag out", err)
+		return nil, "", err
 	}
-	a.links.Flagged = func(target string) bool { return list.Get().Match(target) }
-	return nil
-}
-
-// watch reads a file now, and again whenever it changes or SIGHUP comes.
-func watch[T any](a *App, path string, parse func(io.Reader) (*T, error)) (*reload.File[T], error) {
-	file, err := reload.Open(path, parse, a.Log)
-	if err != nil {
-		return nil, err
+	if kept != hash {
+		key = ""
 	}
-	hup := make(chan os.Signal, 1)
-	signal.Notify(hup, syscall.SIGHUP)
-	a.Go(func(ctx context.Context) {
-		defer signal.Stop(hup)
-		file.Watch(ctx, hup)
-	})
-	return file, nil
+	keys, err := access.FirstKeys(kept)
+	return keys, key, err
 }

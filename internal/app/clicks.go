@@ -4,89 +4,63 @@ import (
 	"context"
 	"fmt"
 
-	"example.com/urlshort/internal/agent"
 	"example.com/urlshort/internal/clicks"
-	"example.com/urlshort/internal/reports"
+	"example.com/urlshort/internal/config"
 	"example.com/urlshort/shortener"
+	"example.com/urlshort/store"
 )
 
 const droppedClicks = "urlshort_clicks_dropped_total"
 
-type analytics struct {
-	// clicks exists with -analytics=false too, to carry what the data directory has.
-	clicks *clicks.Table
-	geo    *clicks.Geo
-}
-
-func (b *Standalone) makeAnalytics(a *App) (err error) {
-	if b.geo, err = a.OpenGeo(); err != nil {
-		return err
-	}
-	b.clicks = clicks.NewTable(clicks.TableOptions{
+// newClickTable returns the analytics of a single process. They exist with
+// -analytics=false too, to carry what the data directory has.
+func (p *Process) newClickTable(links *store.Store) *clicks.Table {
+	table := clicks.NewTable(clicks.TableOptions{
 		Find: func(code string) (shortener.Link, bool) {
-			e, err := b.links.Get(context.Background(), code)
+			e, err := links.Get(context.Background(), code)
 			return e.Link, err == nil
 		},
-		Room: a.Room,
-		Now:  a.Now,
-		Log:  a.Log,
+		Room: p.Ceiling.Room,
+		Now:  p.Now,
+		Log:  p.Log,
 	})
-	a.OnChange(func(before, after shortener.Link) {
-		if after.Code == "" {
-			b.clicks.Forget(before)
-		}
-	})
-	a.Metrics.NewGauge("urlshort_analytics_links", func() float64 {
-		links, _ := b.clicks.Size()
+	p.Metrics.NewGauge("urlshort_analytics_links", func() float64 {
+		links, _ := table.Size()
 		return float64(links)
 	})
-	a.Metrics.NewGauge("urlshort_analytics_bytes", func() float64 {
-		_, bytes := b.clicks.Size()
+	p.Metrics.NewGauge("urlshort_analytics_bytes", func() float64 {
+		_, bytes := table.Size()
 		return float64(bytes)
 	})
-	return nil
+	return table
 }
 
-func (b *Standalone) startAnalytics(a *App) {
-	a.Go(b.clicks.Run)
-	if a.Config.Analytics {
-		a.Reporter = a.StartClicks(b.clicks.Add, b.clicks.Key(), b.geo).Fresh(b.clicks)
-	}
-}
-
-// OpenGeo returns the database of -geoip, or nil if there is no use for one.
-func (a *App) OpenGeo() (*clicks.Geo, error) {
-	if a.Config.GeoIP == "" || !a.Config.Analytics {
+// openGeo returns the database of -geoip, or nil if there is none.
+func openGeo(cfg config.Config) (*clicks.Geo, error) {
+	if cfg.GeoIP == "" {
 		return nil, nil
 	}
-	geo, err := clicks.OpenGeo(a.Config.GeoIP)
+	geo, err := clicks.OpenGeo(cfg.GeoIP)
 	if err != nil {
 		return nil, fmt.Errorf("-geoip: %w; name a country database in .mmdb format, or leave the flag out", err)
 	}
 	return geo, nil
 }
 
-// StartClicks sends the server's clicks to sink. It adds a step to the shutdown
-// that gives sink the last of them.
-func (a *App) StartClicks(sink clicks.Sink, key clicks.VisitorKey, geo *clicks.Geo) *clicks.Pipeline {
-	const bufferShare = 32 // of the free memory, which matters under a small -max-memory
+// StartClicks returns a function that sends clicks to sink, and a reporter that
+// has seen them all. Both are nil if analytics are off. At the shutdown, sink
+// gets the last clicks.
+func (p *Process) StartClicks(sink clicks.Sink, key clicks.VisitorKey, reporter clicks.Reporter) (func(shortener.Link, shortener.Visit), clicks.Reporter) {
+	const bufferShare = 32                                 // of the free memory, which matters under a small -max-memory
+	dropped := p.Metrics.GetOrCreateCounter(droppedClicks) // shown even when there are no clicks to drop
+	if !p.Config.Analytics {
+		return nil, nil
+	}
 	pipeline := clicks.NewPipeline(clicks.PipelineOptions{
-		Sink: sink, Key: key, Geo: geo, Now: a.Now, Log: a.Log,
-		Buffer:  int(min(a.Room()/bufferShare, clicks.MaxBuffer)),
-		Dropped: a.Metrics.GetOrCreateCounter(droppedClicks).Add,
+		Sink: sink, Key: key, Geo: p.geo, Now: p.Now, Log: p.Log,
+		Buffer:  int(min(p.Ceiling.Room()/bufferShare, clicks.MaxBuffer)),
+		Dropped: dropped.Add,
 	})
-	a.Clicked = pipeline.Offer
-	a.Go(pipeline.Run)
-	return pipeline
-}
-
-func (a *App) wireAgents() error {
-	a.links.Preview = agent.Preview
-	return nil
-}
-
-func (a *App) wireReports() error {
-	a.Metrics.GetOrCreateCounter(droppedClicks) // shown even when there are no clicks to drop
-	a.Handle(reports.Routes(a.Reporter, a.Now)...)
-	return nil
+	p.Go(pipeline.Run)
+	return pipeline.Offer, pipeline.Fresh(reporter)
 }

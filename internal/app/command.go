@@ -22,9 +22,10 @@ type Command func(args []string, getenv func(string) string, stdout, stderr io.W
 // A Program is one of the binaries.
 type Program struct {
 	Name     string
-	Flags    func(*flag.FlagSet)     // adds the flags that only this binary has
-	Backend  func() (Backend, error) // is called once they are read; an error is a bad flag
-	Commands map[string]Command      // besides key and version
+	Flags    func(*flag.FlagSet) // adds the flags that only this binary has
+	Check    func() error        // if set, may refuse them
+	Commands map[string]Command  // besides key and version
+	Serve    func(context.Context, *Process) error
 }
 
 // Run runs the program, and returns its exit code: 2 for a bad flag, and 1 for
@@ -36,7 +37,7 @@ func (p Program) Run(ctx context.Context, args []string, getenv func(string) str
 			return command(args[1:], getenv, env.Stdout, env.Stderr)
 		case args[0] == "key":
 			return access.KeyCommand(args[1:], getenv, env.Stdout, env.Stderr)
-		case args[0] == "version":
+		case args[0] == "version" || args[0] == "-version" || args[0] == "--version":
 			_, _ = fmt.Fprintln(env.Stdout, p.Name, Version())
 			return 0
 		}
@@ -47,16 +48,20 @@ func (p Program) Run(ctx context.Context, args []string, getenv func(string) str
 	}
 
 	cfg, err := config.Parse(p.Name, args, getenv, env.Stdout, p.Flags)
+	if err == nil && p.Check != nil {
+		err = p.Check()
+	}
 	if errors.Is(err, flag.ErrHelp) {
 		return 0
 	} else if err != nil {
 		return fail(2, err)
 	}
-	backend, err := p.Backend()
-	if err != nil {
-		return fail(2, err)
+	var tasks Tasks
+	process, err := newProcess(cfg, env, &tasks)
+	if err == nil {
+		err = p.Serve(ctx, process)
 	}
-	if err := Run(ctx, cfg, backend, env); err != nil {
+	if err := errors.Join(err, tasks.stop()); err != nil {
 		return fail(1, err)
 	}
 	return 0

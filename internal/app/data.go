@@ -10,58 +10,63 @@ import (
 	"example.com/urlshort/internal/journal"
 	"example.com/urlshort/internal/journal/disk"
 	"example.com/urlshort/internal/server"
-	"example.com/urlshort/keygen"
-	"example.com/urlshort/store"
 )
 
 // leastBacklog is what a backup may hold of the writes made during it, however
 // full memory is. A server that full takes few writes.
 const leastBacklog = 4 << 20
 
-type data struct{ journal *journal.Journal }
+// Data is the journal of a single process. Without -data it keeps nothing.
+type Data struct {
+	*journal.Journal
+	dir string
+}
 
 // DataCommands returns the subcommands that work on a data directory.
 func DataCommands() map[string]Command {
 	return map[string]Command{"restore": journal.RestoreCommand, "repair": journal.RepairCommand}
 }
 
-// openData locks the data directory, if there is one, and reads the secret and the counter.
-func (b *Standalone) openData(a *App, links *store.Options, keys *keygen.Options) (err error) {
-	if b.Dir == "" {
-		b.journal = journal.InMemory()
-	} else if b.journal, err = journal.Open(disk.Path(b.Dir), a.Log); err != nil {
-		return journal.Explain(b.Dir, err)
+// OpenData locks the data directory, if there is one, and reads the secret and the counter.
+func (p *Process) OpenData(dir string) (_ Data, err error) {
+	j := journal.InMemory()
+	if dir != "" {
+		if j, err = journal.Open(disk.Path(dir), p.Log); err != nil {
+			return Data{}, journal.Explain(dir, err)
+		}
 	}
-	a.OnStop(b.journal.Close)
-	links.Journal, *keys = b.journal, b.journal.KeyOptions()
-	a.KeepFirstKey = b.journal.KeepFirstKey
-	return nil
+	p.OnStop(j.Close)
+	return Data{j, dir}, nil
 }
 
 // loadData brings back what the data directory holds, and keeps it from now on.
-func (b *Standalone) loadData(a *App) error {
-	j := b.journal
-	if err := j.Load(journal.State{Links: b.links, Tokens: b.tokens, Analytics: b.clicks}); err != nil {
-		return journal.Explain(b.Dir, err)
+func (p *Process) loadData(data Data, state journal.State) error {
+	if err := data.Load(state); err != nil {
+		return journal.Explain(data.dir, err)
 	}
-	a.Handle(server.Route{Method: http.MethodGet, Path: "/api/v1/backup", Need: server.NeedAdmin, Handle: backup(a, j)})
-	if b.Dir != "" {
-		a.Go(j.Run)
-		a.Metrics.RegisterMetricsWriter(func(w io.Writer) { writeDataMetrics(w, j.Status()) })
+	if data.dir != "" {
+		p.Go(data.Run)
+		p.Metrics.RegisterMetricsWriter(func(w io.Writer) { writeDataMetrics(w, data.Status()) })
 	}
 	return nil
 }
 
-func backup(a *App, j *journal.Journal) server.Handler {
-	return func(w http.ResponseWriter, r *server.Request) error {
+func (d Data) lifetime() string {
+	if d.dir == "" {
+		return "Links live in memory only, and are lost at exit, until -data DIR is given."
+	}
+	return "Links are kept in " + d.dir + "."
+}
+
+func (p *Process) backupRoute(data Data) server.Route {
+	return server.Route{Method: http.MethodGet, Path: "/api/v1/backup", Need: server.NeedAdmin, Handle: func(w http.ResponseWriter, r *server.Request) error {
 		w.Header().Set("Content-Type", "application/octet-stream")
-		w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="urlshort-%s.backup"`, a.Now().UTC().Format("20060102-150405")))
-		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="urlshort-%s.backup"`, p.Now().UTC().Format("20060102-150405")))
 		if r.Method == http.MethodHead {
 			return nil
 		}
-		return j.Backup(r.Context(), server.NewStream(w, r), max(leastBacklog, a.Room()/2))
-	}
+		return data.Backup(r.Context(), server.NewStream(w, r), max(leastBacklog, p.Ceiling.Room()/2))
+	}}
 }
 
 func writeDataMetrics(w io.Writer, s journal.Status) {

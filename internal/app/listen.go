@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
 	"time"
 
+	"example.com/urlshort/internal/config"
+	"example.com/urlshort/internal/server"
 	"example.com/urlshort/validate"
 )
 
@@ -18,32 +21,36 @@ import (
 const shutdownGrace = 20 * time.Second
 
 // listen opens the port, and works out what this server is called.
-func (a *App) listen() (err error) {
-	cfg := a.Config
-	if a.listener, err = net.Listen("tcp", cfg.Addr); err != nil {
+func listen(cfg config.Config, tasks *Tasks) (net.Listener, *validate.Self, error) {
+	listener, err := net.Listen("tcp", cfg.Addr)
+	if err != nil {
 		if op, ok := errors.AsType[*net.OpError](err); ok {
 			err = op.Err
 		}
-		return fmt.Errorf("cannot listen on %s: %w; stop what is using it, or choose another address with -addr", cfg.Addr, err)
+		return nil, nil, fmt.Errorf("cannot listen on %s: %w; stop what is using it, or choose another address with -addr", cfg.Addr, err)
 	}
-	a.OnStop(func() error {
-		_ = a.listener.Close() // closed already, unless the start failed
+	tasks.OnStop(func() error {
+		_ = listener.Close() // closed already, unless the start failed
 		return nil
 	})
-
-	at := a.listening()
-	a.Options.BaseURL, a.Options.BasePath = cfg.BaseURL, cfg.BasePath
-	if at.Addr() == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || at.Addr() == netip.IPv6Loopback() {
-		a.Options.LocalURL = fmt.Sprintf("http://localhost:%d", at.Port())
-	} else if at.Addr().IsLoopback() { // "localhost" would not reach 127.0.0.2
-		a.Options.LocalURL = "http://" + at.String()
-	}
-	a.self, err = validate.NewSelf(validate.SelfOptions{BaseURL: cfg.BaseURL, Hosts: cfg.OwnHosts, Port: at.Port(), Addrs: addresses(at.Addr())})
-	return err
+	at := listening(listener)
+	self, err := validate.NewSelf(validate.SelfOptions{BaseURL: cfg.BaseURL, Hosts: cfg.OwnHosts, Port: at.Port(), Addrs: addresses(at.Addr())})
+	return listener, self, err
 }
 
-func (a *App) listening() netip.AddrPort {
-	at := a.listener.Addr().(*net.TCPAddr).AddrPort()
+// localURL returns the server's address if it listens on loopback, else "".
+func (p *Process) localURL() string {
+	switch at := listening(p.listener); {
+	case at.Addr() == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || at.Addr() == netip.IPv6Loopback():
+		return fmt.Sprintf("http://localhost:%d", at.Port())
+	case at.Addr().IsLoopback(): // "localhost" would not reach 127.0.0.2
+		return "http://" + at.String()
+	}
+	return ""
+}
+
+func listening(listener net.Listener) netip.AddrPort {
+	at := listener.Addr().(*net.TCPAddr).AddrPort()
 	return netip.AddrPortFrom(at.Addr().Unmap(), at.Port())
 }
 
@@ -63,22 +70,22 @@ func addresses(addr netip.Addr) []netip.Addr {
 }
 
 // greeting tells whoever started the server how to use it.
-func (a *App) greeting(backend Backend) string {
-	at := a.listening()
+func (p *Process) greeting(b Backend, local bool, firstKey string) string {
+	at := listening(p.listener)
 	text := fmt.Sprintf("urlshort is listening on http://%s\n", at)
-	if a.Options.RedirectOnly {
+	if b.RedirectOnly {
 		return text + "This node serves short links and /healthz alone.\n"
 	}
-	text += backend.Lifetime() + "\n"
-	if a.Options.Guard.Local() {
+	text += b.Lifetime + "\n"
+	if local {
 		text += "Local mode: whoever reaches this port is the admin, and needs no key.\n"
 	}
-	if a.firstKey != "" {
-		text += "First admin key, shown only this once: " + a.firstKey + "\n"
+	if firstKey != "" {
+		text += "First admin key, shown only this once: " + firstKey + "\n"
 	}
 
-	how, auth, here := "", "", cmp.Or(a.Options.LocalURL, "http://"+at.String())
-	if !a.Options.Guard.Local() && !a.Config.Public {
+	how, auth, here := "", "", cmp.Or(p.localURL(), "http://"+at.String())
+	if !local && !p.Config.Public {
 		how, auth = ", with an API key in $KEY", ` -H "Authorization: Bearer $KEY"`
 	}
 	if at.Addr().IsUnspecified() {
@@ -87,22 +94,27 @@ func (a *App) greeting(backend Backend) string {
 	return text + fmt.Sprintf("Shorten a link%s:\n  curl%s -d https://go.dev/doc %s/api/v1/urls\n", how, auth, here)
 }
 
-// serve answers requests until ctx is done, and then those still in flight.
-func (a *App) serve(ctx context.Context) error {
+// Serve answers requests until ctx is done, and then those still in flight.
+func (p *Process) Serve(ctx context.Context, router *server.Server, greeting string) error {
+	_, _ = io.WriteString(p.env.Stdout, greeting) // a closed stdout is no reason to stop
+	if p.env.Ready != nil {
+		p.env.Ready(p.listener.Addr(), router.Routes())
+	}
+	srv := server.NewHTTPServer(router, server.DefaultTimeouts(), p.Log)
 	failed := make(chan error, 1)
-	go func() { failed <- a.http.Serve(a.listener) }()
+	go func() { failed <- srv.Serve(p.listener) }()
 	select {
 	case err := <-failed:
-		return errors.Join(err, a.http.Close())
+		return errors.Join(err, srv.Close())
 	case <-ctx.Done():
 	}
 
-	a.Log.Info("shutting down")
+	p.Log.Info("shutting down")
 	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 	defer cancel()
-	if err := a.http.Shutdown(grace); err != nil {
-		a.Log.Warn("requests still running were cut off", "after", shutdownGrace)
-		_ = a.http.Close() // its only error is the listener's, which is closed
+	if err := srv.Shutdown(grace); err != nil {
+		p.Log.Warn("requests still running were cut off", "after", shutdownGrace)
+		_ = srv.Close() // its only error is the listener's, which is closed
 	}
 	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
 		return err

@@ -3,55 +3,51 @@ package app
 import (
 	"context"
 
-	"example.com/urlshort/keygen"
+	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/catalog/local"
+	"example.com/urlshort/internal/journal"
+	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
 
-// Standalone is the Backend of a single process: everything is in memory, and
-// a data directory, if there is one, brings it back after a restart.
-type Standalone struct {
-	Dir string
+// tokenShare is the part of an empty server's room that idempotency records may
+// take. It leaves most to the links, and is enough for four busy owners in a gibibyte.
+const tokenShare = 12
 
-	links *store.Store
-	data
-	managed
-	analytics
-}
+// Load fills links from data, and returns the Backend of a single process: the
+// indexes and the analytics, in memory beside the links.
+func (p *Process) Load(data Data, links *store.Store) (Backend, error) {
+	tokens, table := local.NewTokens(p.Now, p.Ceiling.Room()/tokenShare), p.newClickTable(links)
+	if err := p.loadData(data, journal.State{Links: links, Tokens: tokens, Analytics: table}); err != nil {
+		return Backend{}, err
+	}
+	p.Metrics.NewGauge("urlshort_links", func() float64 { return float64(links.Len()) })
+	later := new(shortener.Service)
+	index := local.New(local.Options{Store: links, Service: later, Tokens: tokens, Now: p.Now, KeepExpired: p.Config.KeepExpired})
+	p.Go(table.Run)
+	clicked, reporter := p.StartClicks(table.Add, table.Key(), table)
 
-// Open implements Backend.
-func (b *Standalone) Open(_ context.Context, a *App) (shortener.Store, *keygen.Generator, error) {
-	var links store.Options
-	var keys keygen.Options
-	if err := b.openData(a, &links, &keys); err != nil {
-		return nil, nil, err
-	}
-	b.links = store.New(links)
-	a.Metrics.NewGauge("urlshort_links", func() float64 { return float64(b.links.Len()) })
-	return b.links, keygen.New(keys), nil
-}
-
-// Attach implements Backend. What the data directory refills is made first, and
-// what reads the links comes after they are back.
-func (b *Standalone) Attach(_ context.Context, a *App) error {
-	a.LostAtExit = b.Dir == ""
-	b.makeManaged(a)
-	if err := b.makeAnalytics(a); err != nil {
-		return err
-	}
-	if err := b.loadData(a); err != nil {
-		return err
-	}
-	b.startManaged(a)
-	b.startAnalytics(a)
-	a.chargeLinks()
-	return nil
-}
-
-// Lifetime implements Backend.
-func (b *Standalone) Lifetime() string {
-	if b.Dir == "" {
-		return "Links live in memory only, and are lost at exit, until -data DIR is given."
-	}
-	return "Links are kept in " + b.Dir + "."
+	return Backend{
+		Lifetime: data.lifetime(), LostAtExit: data.dir == "",
+		Admit: func(_ context.Context, proposal shortener.Proposal) error {
+			return p.Ceiling.Admit(proposal, proposal.Caller.Owner == access.PublicOwner)
+		},
+		Changed: func(before, after shortener.Link) {
+			if after.Code == "" {
+				table.Forget(before)
+			}
+			index.Changed(before, after)
+			p.Ceiling.Changed(before, after)
+		},
+		Clicked: clicked, Reporter: reporter, Lister: index,
+		Creator: func(service *shortener.Service) catalog.Creator {
+			*later = *service
+			p.Go(index.Run)
+			return index
+		},
+		Limiter: access.NewLimiter(p.Now), KeepFirstKey: data.KeepFirstKey,
+		Routes: []server.Route{p.backupRoute(data)},
+	}, nil
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/testkit/apitest"
 )
 
 // markup would be an element, and a complaint in the console, if a page took it for HTML.
@@ -28,7 +28,7 @@ func fileWith(t *testing.T, content string) string {
 	return path
 }
 
-func viewIn(t *testing.T, answer reply) (link server.View) {
+func viewIn(t *testing.T, answer reply) (link apitest.Link) {
 	t.Helper()
 	require.Less(t, answer.Status, 300, answer.Body)
 	require.NoError(t, json.Unmarshal([]byte(answer.Body), &link))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 )
 
@@ -28,6 +29,9 @@ func (r *Request) Create(req shortener.Request, idempotencyKey string) (catalog.
 		if !reflect.DeepEqual(req, allowed) {
 			return catalog.Created{}, shortener.Errorf(Unauthorized, "", "Without an API key a link may have only longUrl and expiresAt. Leave out the rest, or send a key.")
 		}
+	}
+	if req.Reusable && opts.Fields.Has(req.Extras, link.NoReuse) {
+		return catalog.Created{}, shortener.Errorf(shortener.InvalidField, "reuse", "reuse cannot go with %s. Leave one out.", strings.Join(opts.Fields.With(link.NoReuse).Names(), ", "))
 	}
 	if len(idempotencyKey) > maxIdempotencyKey {
 		return catalog.Created{}, shortener.Errorf(shortener.InvalidField, "Idempotency-Key", "Idempotency-Key may be at most %d bytes.", maxIdempotencyKey)
@@ -60,7 +64,7 @@ func (s *Server) create(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	req, err := parseCreate(body)
+	req, err := parseCreate(r.Fields(), first(r.Header, "Content-Type"), body)
 	if err != nil {
 		return err
 	}

@@ -3,9 +3,9 @@ package server
 import (
 	"io"
 	"net/http"
-	"time"
 
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 )
 
@@ -21,44 +21,9 @@ func (s *Server) linkRoutes() []Route {
 	}
 }
 
-// A View is a link as the API shows it.
-type View struct {
-	Code           string           `json:"code"`
-	ShortURL       string           `json:"shortUrl"`
-	LongURL        string           `json:"longUrl,omitempty"`
-	Hits           uint64           `json:"hits"`
-	Status         shortener.Status `json:"status"`
-	CreatedAt      time.Time        `json:"createdAt"`
-	Owner          string           `json:"owner,omitempty"`
-	Title          string           `json:"title,omitempty"`
-	Tags           []string         `json:"tags,omitempty"`
-	NotBefore      time.Time        `json:"notBefore,omitzero"`
-	ExpiresAt      time.Time        `json:"expiresAt,omitzero"`
-	MaxHits        uint64           `json:"maxHits,omitempty"`
-	Disabled       bool             `json:"disabled,omitempty"`
-	ForwardQuery   bool             `json:"forwardQuery,omitempty"`
-	RedirectStatus int              `json:"redirectStatus,omitempty"`
-	CacheSeconds   int              `json:"cacheSeconds,omitempty"`
-}
-
-// View returns link as its owner sees it.
-func (r *Request) View(link shortener.Link) View {
-	return View{
-		Code: link.Code, ShortURL: r.ShortURL(link.Code), LongURL: link.URL, Hits: link.Hits,
-		Status: r.server.opts.Service.Status(link), CreatedAt: link.CreatedAt, Owner: link.Owner,
-		Title: link.Title, Tags: link.Tags, NotBefore: link.NotBefore, ExpiresAt: link.ExpiresAt,
-		MaxHits: link.MaxHits, Disabled: link.Disabled, ForwardQuery: link.ForwardQuery,
-		RedirectStatus: link.RedirectStatus, CacheSeconds: link.CacheSeconds,
-	}
-}
-
-// forStrangers keeps the target only if following the link would show it for free.
-func (v View) forStrangers() View {
-	shown := View{Code: v.Code, ShortURL: v.ShortURL, Hits: v.Hits, Status: v.Status, CreatedAt: v.CreatedAt, ExpiresAt: v.ExpiresAt}
-	if v.Status == shortener.StatusActive && v.MaxHits == 0 {
-		shown.LongURL = v.LongURL
-	}
-	return shown
+// View returns l as its owner sees it.
+func (r *Request) View(l shortener.Link) link.View {
+	return link.View{Link: l, ShortURL: r.ShortURL(l.Code), Status: r.server.opts.Service.Status(l), Fields: r.Fields()}
 }
 
 func health(w http.ResponseWriter, _ *Request) error {
@@ -70,19 +35,19 @@ func (s *Server) stats(w http.ResponseWriter, r *Request) error {
 	if s.opts.PrivateStats {
 		return s.get(w, r)
 	}
-	link, err := s.opts.Service.Get(r.Context(), r.Param("code"))
+	link, err := s.opts.Service.Get(r.Context(), r.Code())
 	if err != nil {
 		return err
 	}
 	view := r.View(link)
 	if !r.Owns(link) {
-		view = view.forStrangers()
+		view = view.ForStrangers()
 	}
 	return WriteJSON(w, http.StatusOK, view)
 }
 
 func (s *Server) get(w http.ResponseWriter, r *Request) error {
-	link, err := r.OwnLink(r.Param("code"))
+	link, err := r.OwnLink(r.Code())
 	if err != nil {
 		return err
 	}
@@ -94,11 +59,11 @@ func (s *Server) edit(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	change, err := parseEdit(body)
+	change, err := ParseEdit(r.Fields(), body)
 	if err != nil {
 		return err
 	}
-	link, err := s.opts.Service.Edit(r.Context(), r.Actor(), r.Param("code"), change)
+	link, err := s.opts.Service.Edit(r.Context(), r.Actor(), r.Code(), change)
 	if err != nil {
 		return err
 	}
@@ -106,7 +71,7 @@ func (s *Server) edit(w http.ResponseWriter, r *Request) error {
 }
 
 func (s *Server) delete(w http.ResponseWriter, r *Request) error {
-	if err := s.opts.Service.Delete(r.Context(), r.Actor(), r.Param("code")); err != nil {
+	if err := s.opts.Service.Delete(r.Context(), r.Actor(), r.Code()); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)
@@ -128,12 +93,12 @@ func (s *Server) list(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	items := make([]View, len(page.Links))
+	items := make([]link.View, len(page.Links))
 	for i, link := range page.Links {
 		items[i] = r.View(link)
 	}
 	return WriteJSON(w, http.StatusOK, struct {
-		Items []View `json:"items"`
-		Next  string `json:"next,omitempty"`
+		Items []link.View `json:"items"`
+		Next  string      `json:"next,omitempty"`
 	}{items, page.Next})
 }

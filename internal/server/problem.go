@@ -115,6 +115,9 @@ func (s *Server) fail(w http.ResponseWriter, r *Request, p Problem, forPeople bo
 		s.opts.ErrorPage(w, r, p)
 		return
 	}
+	if r.Method == http.MethodPost && r.URL.Path == "/" {
+		p.Detail += howToShorten
+	}
 	if p.Target != "" { // a page sets it apart; JSON has no field for it
 		p.Detail += " Its destination is " + p.Target
 	}

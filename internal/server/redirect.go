@@ -39,7 +39,9 @@ func (s *Server) redirect(w http.ResponseWriter, r *http.Request, code string) i
 	}
 	header["Location"] = []string{to.Location}
 	header["Cache-Control"] = askEachTime
-	if to.MaxAge > 0 {
+	if to.Uncounted {
+		header["Cache-Control"] = noStore
+	} else if to.MaxAge > 0 {
 		header["Cache-Control"] = []string{"public, max-age=" + strconv.Itoa(to.MaxAge)}
 	}
 	w.WriteHeader(to.Status)
@@ -54,6 +56,7 @@ func (s *Server) visit(r *http.Request, code string) shortener.Visit {
 		Host:     host,
 		Query:    r.URL.RawQuery,
 		Passive:  r.Method == http.MethodHead || isPrefetch(r.Header),
+		Header:   r.Header,
 		Addr:     addr,
 		Agent:    first(r.Header, "User-Agent"),
 		Referrer: first(r.Header, "Referer"),

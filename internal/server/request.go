@@ -11,6 +11,7 @@ import (
 	"github.com/julienschmidt/httprouter"
 
 	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 )
 
@@ -20,12 +21,28 @@ type Request struct {
 	*http.Request
 	Caller access.Caller
 
-	params httprouter.Params
-	server *Server
+	params   httprouter.Params
+	server   *Server
+	releases []func()
 }
 
 // Param returns a named part of the route's path.
 func (r *Request) Param(name string) string { return r.params.ByName(name) }
+
+// Code returns the code that the route's path names, as it is stored.
+func (r *Request) Code() string { return r.Param("code") }
+
+// Fields returns the fields that links have on this server.
+func (r *Request) Fields() link.Schema { return r.server.opts.Fields }
+
+// Reserve takes memory from the server's budget until the handler returns. It may wait.
+func (r *Request) Reserve(bytes int64) error {
+	release, err := r.server.opts.Reserve(r.Context(), r.Caller.Scope(), bytes)
+	if err == nil {
+		r.releases = append(r.releases, release)
+	}
+	return err
+}
 
 // Query returns the query parameters, which must all be among known. A filter
 // that is mistyped must not select everything.

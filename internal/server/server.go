@@ -4,6 +4,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -16,14 +17,20 @@ import (
 
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 )
 
-// Options configure a Server. Service, Guard and Log are needed.
+// Options configure a Server. The first group is needed.
 type Options struct {
 	Service *shortener.Service
 	Guard   *access.Guard
 	Log     *slog.Logger
+	Fields  link.Schema
+	Lister  catalog.Lister
+	Creator catalog.Creator
+	// Reserve takes bytes of memory for a caller, until release is called.
+	Reserve func(ctx context.Context, who string, bytes int64) (release func(), err error)
 
 	BaseURL       string // begins every short URL; if empty, LocalURL or else the request's origin does
 	BasePath      string // the path of BaseURL, which a request may have or lack
@@ -33,8 +40,7 @@ type Options struct {
 	PrivateStats  bool
 	RedirectOnly  bool // serve short links and /healthz alone
 
-	Lister    catalog.Lister
-	Creator   catalog.Creator
+	Routes    []Route // besides those for links
 	ErrorPage ErrorPage
 	// Observe is told of each answer, and must not wait. Route is the Path of a
 	// Route, KeyRoute or NoRoute: never a caller's text.
@@ -80,13 +86,13 @@ type Server struct {
 	routes []Route
 }
 
-// New returns a server with the routes for links.
+// New returns a server with the routes for links, and those of the options.
 func New(opts Options) *Server {
 	s := &Server{opts: opts}
 	// httprouter cannot hold "/:code" beside "/stats/:code", so short links are
 	// whatever matches no route. Its own redirects and 405s stay off.
 	s.router = &httprouter.Router{NotFound: http.HandlerFunc(s.unrouted), PanicHandler: s.recovered}
-	s.Handle(s.linkRoutes()...)
+	s.Handle(append(s.linkRoutes(), opts.Routes...)...)
 	return s
 }
 
@@ -144,6 +150,9 @@ func (s *Server) serve(route Route, w http.ResponseWriter, r *http.Request, para
 // answer has begun is handled like any other.
 func call(handle Handler, w http.ResponseWriter, r *Request) (err error) {
 	defer func() {
+		for _, release := range r.releases {
+			release()
+		}
 		if value := recover(); value != nil {
 			err = panicked(value)
 		}
@@ -183,6 +192,9 @@ func (s *Server) needKey() error {
 	return shortener.Errorf(Unauthorized, "", "This needs an API key. Send it in the header Authorization: Bearer KEY.")
 }
 
+// howToShorten is for programs that guess at the route.
+const howToShorten = " To shorten a URL, send it to POST /api/v1/urls."
+
 // unrouted gets the short links, and the requests that are mistakes.
 func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
@@ -197,6 +209,9 @@ func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
 		err = shortener.Errorf(MethodNotAllowed, "", "This path takes %s.", allow)
 	}
 	problem := ProblemOf(err)
+	if r.Method == http.MethodPost && (code == "shorten" || strings.HasPrefix(code, "api/")) {
+		problem.Detail += howToShorten
+	}
 	s.fail(w, &Request{Request: r, server: s}, problem, true)
 	s.observe(NoRoute, problem.Status, start)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 )
 
@@ -29,6 +30,7 @@ func newServer(log io.Writer) *Server {
 		Service:  shortener.New(shortener.Options{}),
 		Guard:    access.NewGuard(access.Options{Local: true, Rate: -1, Limiter: access.NewLimiter(time.Now), Now: time.Now}),
 		Log:      slog.New(slog.NewTextHandler(log, nil)),
+		Fields:   link.NewSchema(),
 		LocalURL: "http://localhost",
 	})
 }
@@ -193,20 +195,21 @@ func BenchmarkRedirect(b *testing.B) {
 }
 
 func FuzzBody(f *testing.F) {
-	for _, seed := range []string{"https://example.com", "url=x", `{"longUrl":"x","tags":["a"],"maxHits":1,"expiresAt":"2030-01-01T00:00:00+0530"}`, `{"alias":null,"code":1}`, `{ }`, `{ "a\"," : {"b":[1,"}:"]} , "":"\\"}`} {
+	for _, seed := range []string{"https://example.com", "url=x", "url=https://a.example/+%2F&tags=a,b&tags=%5B%22c%22%5D", `{"longUrl":"x","tags":["a"],"maxHits":1,"expiresAt":"2030-01-01T00:00:00+0530"}`, `{"alias":null,"code":1}`, `{ }`, `{ "a\"," : {"b":[1,"}:"]} , "":"\\"}`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if fields, err := parseObject(trimBody(body)); err == nil && len(fields) < maxFields {
+		if fields, err := parseObject(trimBody(body)); err == nil && len(fields) < maxMembers {
 			var want map[string]json.RawMessage
 			require.NoError(t, json.Unmarshal(trimBody(body), &want))
-			require.Len(t, fields, len(want))
+			got := map[string]json.RawMessage{}
 			for _, f := range fields {
-				require.Equal(t, want[f.name], f.value)
+				got[f.name] = f.json
 			}
+			require.Equal(t, want, got)
 		}
-		req, createErr := parseCreate(body)
-		change, editErr := parseEdit(body)
+		req, createErr := parseCreate(link.NewSchema(), "", body)
+		change, editErr := ParseEdit(link.NewSchema(), body)
 		for _, err := range []error{createErr, editErr} {
 			if err != nil {
 				require.Equal(t, http.StatusBadRequest, ProblemOf(err).Status)

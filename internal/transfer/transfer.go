@@ -27,8 +27,8 @@ const (
 // Options are what the routes work on.
 type Options struct {
 	Service *shortener.Service
-	Lister  catalog.Lister // if nil, there is no export
-	Room    func() int64   // bytes of memory that are left
+	Lister  catalog.Lister
+	Room    func() int64 // bytes of memory that are left
 	Now     func() time.Time
 }
 
@@ -37,20 +37,27 @@ type handlers struct {
 	turns chan struct{}
 }
 
-// Routes returns the routes for import and export.
-func Routes(opts Options) []server.Route {
+// Handlers answer the API's routes, and the web page's.
+type Handlers struct{ Import, Export server.Handler }
+
+// New returns the handlers.
+func New(opts Options) Handlers {
 	h := &handlers{opts, make(chan struct{}, maxImports)}
-	routes := []server.Route{{Method: http.MethodPost, Path: "/api/v1/import", Need: server.NeedAdmin, Handle: h.importFile}}
-	if opts.Lister != nil {
-		routes = append(routes, server.Route{Method: http.MethodGet, Path: "/api/v1/export", Need: server.NeedKey, Handle: h.export})
+	return Handlers{h.importFile, h.export}
+}
+
+// Routes returns the routes for import and export.
+func (h Handlers) Routes() []server.Route {
+	return []server.Route{
+		{Method: http.MethodPost, Path: "/api/v1/import", Need: server.NeedAdmin, Handle: h.Import},
+		{Method: http.MethodGet, Path: "/api/v1/export", Need: server.NeedKey, Handle: h.Export},
 	}
-	return routes
 }
 
 // ExportJSONL returns a handler that answers with all the caller's links, in a
 // form that an import takes back.
-func ExportJSONL(service *shortener.Service, lister catalog.Lister) server.Handler {
-	h := &handlers{Options: Options{Service: service, Lister: lister}}
+func ExportJSONL(lister catalog.Lister) server.Handler {
+	h := &handlers{Options: Options{Lister: lister}}
 	return func(w http.ResponseWriter, r *server.Request) error { return h.exportAs(linkfile.JSONL, w, r) }
 }
 
@@ -80,7 +87,7 @@ func (h *handlers) exportAs(format linkfile.Format, w http.ResponseWriter, r *se
 			return err
 		}
 		for _, link := range page.Links {
-			if err := out.Write(linkfile.Item{Link: link, ShortURL: r.ShortURL(link.Code), Status: h.Service.Status(link)}); err != nil {
+			if err := out.Write(linkfile.Item{Link: link, ShortURL: r.ShortURL(link.Code), Status: r.View(link).Status}); err != nil {
 				return err
 			}
 		}

@@ -43,7 +43,7 @@ func newFixture() *fixture {
 	f := &fixture{links: store.New(store.Options{}), keys: keygen.New(keygen.Options{}), room: math.MaxInt64, admit: func() error { return nil }}
 	service := shortener.New(shortener.Options{Store: f.links, Keys: f.keys, Admit: func(context.Context, shortener.Proposal) error { return f.admit() }})
 	srv := server.New(server.Options{Service: service, Guard: access.NewGuard(access.Options{Local: true}), Log: slog.New(slog.DiscardHandler)})
-	srv.Handle(Routes(Options{Service: service, Room: func() int64 { return f.room }, Now: time.Now})...)
+	srv.Handle(New(Options{Service: service, Room: func() int64 { return f.room }, Now: time.Now}).Routes()...)
 	f.handler = srv
 	return f
 }

@@ -15,12 +15,12 @@ type changePage struct {
 }
 
 func (s *Site) changePage(r *server.Request, verb string) (changePage, error) {
-	link, err := r.OwnLink(r.Param("code"))
+	link, err := r.OwnLink(r.Code())
 	if err != nil {
 		return changePage{}, err
 	}
 	in := s.frame(r, "links", verb+" "+link.Code)
-	return changePage{in, s.row(r, in, link), settingsForm(link.Settings, in.Zone)}, nil
+	return changePage{in, s.row(r, in, link), settingsForm(r.View(link), in.Zone)}, nil
 }
 
 func (s *Site) askForEdit(w http.ResponseWriter, r *server.Request) error {
@@ -39,10 +39,9 @@ func (s *Site) edit(w http.ResponseWriter, r *server.Request) error {
 	if page.Form, err = readForm(w, r); err != nil {
 		return err
 	}
-	if err = page.Form.apply(new(shortener.Settings)); err == nil {
-		_, err = s.opts.Service.Edit(r.Context(), r.Actor(), page.Link.Code, func(settings *shortener.Settings) {
-			_ = page.Form.apply(settings) // tried above
-		})
+	change, err := page.Form.changes(r.Fields())
+	if err == nil {
+		_, err = s.opts.Service.Edit(r.Context(), r.Actor(), page.Link.Code, change)
 	}
 	if err == nil {
 		return s.seeOther(w, linkPage(page.Link.Code), "saved")
@@ -65,7 +64,7 @@ func (s *Site) turnOnOrOff(w http.ResponseWriter, r *server.Request) error {
 		return shortener.Errorf(shortener.InvalidField, "to", "The form must say whether the link is to be enabled or disabled.")
 	}
 	change := func(settings *shortener.Settings) { settings.Disabled = state == "disabled" }
-	if _, err := s.opts.Service.Edit(r.Context(), r.Actor(), r.Param("code"), change); err != nil {
+	if _, err := s.opts.Service.Edit(r.Context(), r.Actor(), r.Code(), change); err != nil {
 		return err
 	}
 	return s.seeOther(w, f.get("next"), state)
@@ -80,11 +79,8 @@ func (s *Site) confirmDelete(w http.ResponseWriter, r *server.Request) error {
 }
 
 func (s *Site) delete(w http.ResponseWriter, r *server.Request) error {
-	if err := s.opts.Service.Delete(r.Context(), r.Actor(), r.Param("code")); err != nil {
+	if err := s.opts.Service.Delete(r.Context(), r.Actor(), r.Code()); err != nil {
 		return err
-	}
-	if s.opts.Lister == nil {
-		return s.seeOther(w, "/", "deleted")
 	}
 	return s.seeOther(w, "/-/links", "deleted")
 }

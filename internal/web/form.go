@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/csv"
 	"fmt"
@@ -8,11 +9,11 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
@@ -90,90 +91,83 @@ func (f *form) refuse(w http.ResponseWriter, err error) (status int, _ error) {
 // goes a digest of what it showed, so that only what the visitor changes is
 // written: the rest keeps its seconds, its line breaks, and any edit that
 // someone else has made in the meantime.
-func settingsForm(s shortener.Settings, zone *time.Location) form {
-	shown := map[string]string{
-		"longUrl": s.URL, "title": s.Title, "tags": joinTags(s.Tags),
-		"expiresAt": inputTime(s.ExpiresAt, zone), "notBefore": inputTime(s.NotBefore, zone),
-		"maxHits": inputNumber(s.MaxHits), "cacheSeconds": inputNumber(s.CacheSeconds), "redirectStatus": inputNumber(s.RedirectStatus),
-		"forwardQuery": "",
-	}
-	if s.ForwardQuery {
-		shown["forwardQuery"] = "on"
-	}
+func settingsForm(v link.View, zone *time.Location) form {
 	f := form{values: url.Values{"tz": {zone.String()}}}
 	digests := url.Values{}
-	for name, value := range shown {
-		f.values.Set(name, strings.Map(spaceForControl, value)) // an input cannot hold them
-		digests.Set(name, digest(f.get(name)))
+	for _, in := range v.Fields.With(link.Settable) {
+		f.values.Set(in.Name, strings.Map(spaceForControl, shown(in, &v, zone))) // an input cannot hold them
+		digests.Set(in.Name, digest(f.get(in.Name)))
 	}
 	f.values.Set("shown", digests.Encode())
 	return f
 }
 
-// settingNames are in the order of the page, so that the first fault is the one reported.
-var settingNames = []string{"longUrl", "title", "tags", "notBefore", "expiresAt", "maxHits", "redirectStatus", "cacheSeconds", "forwardQuery"}
+// shown returns a field's value as its input has it.
+func shown(in link.Field, v *link.View, zone *time.Location) string {
+	switch text := in.Text(v); {
+	case text == "":
+		return ""
+	case in.Kind == link.Time:
+		t, _ := link.ParseTime(text)
+		return t.In(zone).Format(localTime)
+	case in.Kind == link.List:
+		return joinTags(v.Tags)
+	case in.Kind == link.Flag:
+		return "on"
+	default:
+		return text
+	}
+}
 
-// apply writes to s each field that differs from what the form showed.
-func (f form) apply(s *shortener.Settings) error {
-	shown, _ := url.ParseQuery(f.get("shown")) // without digests, every field is written
-	for _, name := range settingNames {
-		if shown.Get(name) == digest(f.get(name)) {
+// changes returns the edit that sets each field which differs from what the
+// form showed. A checkbox has a hidden input of the same name behind it, so a
+// field that is missing is one that the page does not have.
+func (f form) changes(fields link.Schema) (func(*shortener.Settings), error) {
+	var changes []link.Change
+	digests, _ := url.ParseQuery(f.get("shown")) // without them, every field is written
+	for _, in := range fields.With(link.Settable) {
+		if !f.values.Has(in.Name) || digests.Get(in.Name) == digest(f.get(in.Name)) {
 			continue
 		}
-		if err := f.set(name, s); err != nil {
-			return err
+		change, err := f.parse(in)
+		if err != nil {
+			return nil, err
 		}
+		changes = append(changes, change)
 	}
-	return nil
+	return link.Edit(changes...), nil
 }
 
-func (f form) set(name string, s *shortener.Settings) (err error) {
-	var n uint64
-	switch name {
-	case "longUrl":
-		if s.URL = withScheme(f.get(name)); s.URL == "" {
-			err = shortener.Errorf(shortener.InvalidURL, name, "Paste the address that the link should lead to.")
+// parse undoes shown.
+func (f form) parse(in link.Field) (link.Change, error) {
+	switch text := f.get(in.Name); {
+	case text == "" && in.Name == "longUrl":
+		return nil, shortener.Errorf(shortener.InvalidURL, in.Name, "Paste the address that the link should lead to.")
+	case text == "":
+		return in.Parse("")
+	case in.Kind == link.URL:
+		return in.Parse(withScheme(text))
+	case in.Kind == link.List:
+		return func(l *shortener.Link) { l.Tags = splitTags(text) }, nil
+	case in.Kind == link.Time:
+		t, err := f.time(in.Name)
+		if err != nil {
+			return nil, err
 		}
-	case "title":
-		s.Title = f.get(name)
-	case "tags":
-		s.Tags = splitTags(f.get(name))
-	case "notBefore":
-		s.NotBefore, err = f.time(name)
-	case "expiresAt":
-		s.ExpiresAt, err = f.time(name)
-	case "maxHits":
-		if s.MaxHits, err = f.number(name, 64); err == nil && s.MaxHits == 0 && f.get(name) != "" {
-			err = shortener.Errorf(shortener.InvalidField, name, "Give 1 or more, or leave it empty for no limit.")
+		return in.Parse(t.UTC().Format(time.RFC3339))
+	case in.Kind == link.Number:
+		change, err := in.Parse(text)
+		if err != nil {
+			err = shortener.Errorf(shortener.InvalidField, in.Name, "Give %s, or leave it empty.", cmp.Or(in.Want, "a whole number"))
 		}
-	case "redirectStatus":
-		n, err = f.number(name, 31)
-		s.RedirectStatus = int(n)
-	case "cacheSeconds":
-		n, err = f.number(name, 31)
-		s.CacheSeconds = int(n)
-	case "forwardQuery":
-		s.ForwardQuery = f.get(name) != ""
+		return change, err
+	default:
+		return in.Parse(text)
 	}
-	return err
-}
-
-func (f form) number(name string, bits int) (uint64, error) {
-	if f.get(name) == "" {
-		return 0, nil
-	}
-	n, err := strconv.ParseUint(f.get(name), 10, bits)
-	if err != nil {
-		return 0, shortener.Errorf(shortener.InvalidField, name, "Give a whole number such as 100, or leave it empty.")
-	}
-	return n, nil
 }
 
 // time reads a time on the clock of the zone that the form names.
 func (f form) time(name string) (time.Time, error) {
-	if f.get(name) == "" {
-		return time.Time{}, nil
-	}
 	zone, ok := loadZone(f.get("tz"))
 	if !ok {
 		f.values.Set("tz", "UTC")
@@ -186,20 +180,6 @@ func (f form) time(name string) (time.Time, error) {
 		}
 	}
 	return time.Time{}, shortener.Errorf(shortener.InvalidField, name, "Give a date and a time, such as 2030-01-31T09:00.")
-}
-
-func inputTime(t time.Time, zone *time.Location) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.In(zone).Format(localTime)
-}
-
-func inputNumber[N int | uint64](n N) string {
-	if n == 0 {
-		return ""
-	}
-	return fmt.Sprint(n)
 }
 
 func spaceForControl(r rune) rune {

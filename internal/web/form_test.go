@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 )
 
@@ -63,7 +64,10 @@ func FuzzAnUntouchedFormChangesNothing(f *testing.F) {
 	f.Fuzz(func(t *testing.T, title, tag string, expiry int64, hits uint64) {
 		want := shortener.Settings{URL: "https://example.com/", Title: title, Tags: []string{tag}, ExpiresAt: time.Unix(expiry, 0), MaxHits: hits}
 		got := want
-		require.NoError(t, settingsForm(want, zone).apply(&got))
+		fields := link.NewSchema()
+		change, err := settingsForm(link.View{Link: shortener.Link{Settings: want}, Fields: fields}, zone).changes(fields)
+		require.NoError(t, err)
+		change(&got)
 		assert.Equal(t, want, got)
 	})
 }

@@ -52,9 +52,14 @@ func (s *Site) shorten(w http.ResponseWriter, r *server.Request) error {
 	if err != nil {
 		return err
 	}
+	if !f.values.Has("longUrl") {
+		return shortener.Errorf(server.InvalidBody, "", "This address takes the front page's form alone.")
+	}
 	req := shortener.Request{Alias: f.get("customAlias")}
 	var created catalog.Created
-	if err = f.apply(&req.Settings); err == nil {
+	change, err := f.changes(r.Fields())
+	if err == nil {
+		change(&req.Settings)
 		created, err = r.Create(req, "")
 	}
 	switch {
@@ -91,7 +96,7 @@ func (s *Site) renderHome(w http.ResponseWriter, r *server.Request, status int, 
 }
 
 func (s *Site) addLists(r *server.Request, page *homePage) error {
-	if page.Known && page.HasList {
+	if page.Known {
 		recent, err := s.opts.Lister.List(r.Context(), catalog.Query{Caller: r.Actor(), Limit: recentLinks})
 		if err != nil {
 			return err

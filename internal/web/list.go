@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
@@ -16,7 +17,7 @@ const pageSize = 50
 
 // A row is a link as the templates show it to its owner.
 type row struct {
-	server.View
+	link.View
 	Page   string // the address of its page
 	Name   string // its title, or else the host that it leads to
 	Prefix string // the short URL up to its code
@@ -26,14 +27,13 @@ type row struct {
 	Back   string // the page that shows it
 
 	Created, Starts, Expires string
-	TagsLink                 bool // there is a list for a tag to lead to
 }
 
 func (s *Site) row(r *server.Request, in frame, link shortener.Link) row {
 	view := r.View(link)
 	shown := row{
 		View: view, Page: s.base + linkPage(link.Code), Name: cmp.Or(strings.TrimSpace(link.Title), hostOf(link.URL)),
-		State: capital(string(view.Status)), Age: age(link.CreatedAt, s.opts.Now(), in.Zone), Back: in.Here, TagsLink: in.HasList,
+		State: capital(string(view.Status)), Age: age(link.CreatedAt, s.opts.Now(), in.Zone), Back: in.Here,
 		Prefix:  bare(in.BaseURL) + "/",
 		Created: moment(link.CreatedAt, in.Zone), Starts: moment(link.NotBefore, in.Zone), Expires: moment(link.ExpiresAt, in.Zone),
 	}

@@ -82,7 +82,7 @@ func (q qr) png(size int) ([]byte, error) {
 }
 
 func serveQR(w http.ResponseWriter, r *server.Request) error {
-	link, err := r.OwnLink(r.Param("code"))
+	link, err := r.OwnLink(r.Code())
 	if err != nil {
 		return err
 	}

@@ -42,8 +42,7 @@ type frame struct {
 	Owner               string
 	Known, Admin, Local bool
 	Public              bool
-	HasList, HasReports bool
-	HasTransfer         bool
+	HasReports          bool
 	LostAtExit          bool
 }
 
@@ -65,7 +64,7 @@ func (s *Site) frame(r *server.Request, section, title string) frame {
 		Section: section, Title: title, Here: here.RequestURI(), Notice: notice, BaseURL: r.BaseURL(), Zone: zoneOf(r),
 		Owner: r.Caller.Owner, Known: r.Caller.Known, Admin: r.Caller.Admin, Local: s.opts.Guard.Local(),
 		Public: s.opts.Guard.Public(), LostAtExit: s.opts.LostAtExit,
-		HasList: s.opts.Lister != nil, HasReports: s.opts.Reporter != nil, HasTransfer: s.opts.Import != nil && s.opts.Export != nil,
+		HasReports: s.opts.Reporter != nil,
 	}
 }
 

@@ -24,15 +24,14 @@ import (
 	"example.com/urlshort/shortener"
 )
 
-// Options configure a Site. Service, Guard and Now are needed; the pages leave
-// out whatever else is nil.
+// Options configure a Site.
 type Options struct {
 	Service *shortener.Service
 	Guard   *access.Guard
 	Now     func() time.Time
 
 	Lister   catalog.Lister
-	Reporter clicks.Reporter
+	Reporter clicks.Reporter // nil if analytics are off
 	// The API's own handlers. They are mounted again under /-/, where the sign-in cookie counts.
 	Import, Export server.Handler
 
@@ -91,14 +90,10 @@ func (s *Site) Routes() []server.Route {
 	page(post, "/-/links/:code/switch", server.NeedKey, s.turnOnOrOff)
 	page(get, "/-/links/:code/delete", server.NeedKey, s.confirmDelete)
 	page(post, "/-/links/:code/delete", server.NeedKey, s.delete)
-	if s.opts.Lister != nil {
-		page(get, "/-/links", server.NeedKey, s.list)
-	}
-	if s.opts.Import != nil && s.opts.Export != nil {
-		page(get, "/-/transfer", server.NeedKey, s.transfer)
-		page(post, "/-/import", server.NeedAdmin, s.opts.Import)
-		page(get, "/-/export", server.NeedKey, s.opts.Export)
-	}
+	page(get, "/-/links", server.NeedKey, s.list)
+	page(get, "/-/transfer", server.NeedKey, s.transfer)
+	page(post, "/-/import", server.NeedAdmin, s.opts.Import)
+	page(get, "/-/export", server.NeedKey, s.opts.Export)
 	return routes
 }
 

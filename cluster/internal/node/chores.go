@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/urlshort/cluster/internal/links"
 	"example.com/urlshort/internal/app"
 	"example.com/urlshort/shortener"
 )
@@ -42,8 +43,8 @@ func every(ctx context.Context, interval time.Duration, f func()) {
 }
 
 // deliver calls send at each interval, and at the shutdown until it succeeds.
-func deliver(a *app.App, what string, interval time.Duration, send func(context.Context) bool) {
-	a.Go(func(ctx context.Context) {
+func deliver(p *app.Process, what string, interval time.Duration, send func(context.Context) bool) {
+	p.Go(func(ctx context.Context) {
 		every(ctx, interval, func() { send(ctx) })
 
 		ctx, cancel := context.WithTimeout(context.Background(), lastChance)
@@ -51,7 +52,7 @@ func deliver(a *app.App, what string, interval time.Duration, send func(context.
 		for !send(ctx) {
 			select {
 			case <-ctx.Done():
-				a.Log.Warn("stopping with work that Valkey did not take", "undelivered", what)
+				p.Log.Warn("stopping with work that Valkey did not take", "undelivered", what)
 				return
 			case <-time.After(lastChance / 10):
 			}
@@ -61,12 +62,12 @@ func deliver(a *app.App, what string, interval time.Duration, send func(context.
 
 // keepIndexes has this node's notes handled, and now and then everyone's. A note
 // that fails stays where it is, for the next try or another node.
-func (b *Backend) keepIndexes(a *app.App, settle func(context.Context) error) {
-	a.Go(func(ctx context.Context) {
+func keepIndexes(p *app.Process, store *links.Store, settle func(context.Context) error) {
+	p.Go(func(ctx context.Context) {
 		var mended time.Time
 		every(ctx, notesEvery, func() {
 			if time.Since(mended) >= mendEvery {
-				b.store.SuspectNotes()
+				store.SuspectNotes()
 				mended = time.Now()
 			}
 			_ = settle(ctx)
@@ -77,15 +78,15 @@ func (b *Backend) keepIndexes(a *app.App, settle func(context.Context) error) {
 
 // sweep deletes links that have been expired for -keep-expired. Every node does,
 // since a link that another has just deleted costs only a read.
-func (b *Backend) sweep(a *app.App) {
-	if a.Config.KeepExpired == 0 {
+func sweep(p *app.Process, store *links.Store, service *shortener.Service) {
+	if p.Config.KeepExpired == 0 {
 		return
 	}
-	a.Go(func(ctx context.Context) {
+	p.Go(func(ctx context.Context) {
 		var swept time.Time // by the clock that decides expiry
 		every(ctx, time.Second, func() {
-			if now := a.Now(); now.Sub(swept).Abs() >= sweepEvery {
-				b.deleteExpired(ctx, a.Service, now.Add(-a.Config.KeepExpired))
+			if now := p.Now(); now.Sub(swept).Abs() >= sweepEvery {
+				deleteExpired(ctx, store, service, now.Add(-p.Config.KeepExpired))
 				swept = now
 			}
 		})
@@ -93,9 +94,9 @@ func (b *Backend) sweep(a *app.App) {
 }
 
 // deleteExpired leaves what it cannot delete for the next sweep.
-func (b *Backend) deleteExpired(ctx context.Context, service *shortener.Service, cutoff time.Time) {
+func deleteExpired(ctx context.Context, store *links.Store, service *shortener.Service, cutoff time.Time) {
 	for {
-		codes, more, err := b.store.Expired(ctx, cutoff)
+		codes, more, err := store.Expired(ctx, cutoff)
 		var deleted atomic.Int64
 		for codes := range slices.Chunk(codes, sweepWidth) {
 			var deletes sync.WaitGroup

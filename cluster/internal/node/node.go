@@ -1,4 +1,4 @@
-// Package node is the app.Backend of a cluster: it puts the parts that live in
+// Package node runs one node of a cluster: it puts the parts that live in
 // Valkey into the seams of the server that both binaries share.
 package node
 
@@ -18,10 +18,10 @@ import (
 	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/app"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/transfer"
-	"example.com/urlshort/keygen"
 	"example.com/urlshort/shortener"
 )
 
@@ -34,129 +34,129 @@ const (
 	clicksShare, maxClicks = 8, 256 << 20
 )
 
-// A Backend keeps links in Valkey.
-type Backend struct {
+// Options say which shortener a node is part of, and what it does there.
+type Options struct {
 	Address valkey.Address
 	// Prefix begins every key. Nodes with the same one are one shortener.
 	Prefix       string
 	RedirectOnly bool
-
-	db    *valkey.DB
-	store *links.Store
 }
 
-// Open implements app.Backend.
-func (b *Backend) Open(ctx context.Context, a *app.App) (_ shortener.Store, _ *keygen.Generator, err error) {
-	if b.db, err = valkey.Open(ctx, valkey.Options{Address: b.Address, Prefix: b.Prefix, Log: a.Log}); err != nil {
-		return nil, nil, err
-	}
-	a.OnStop(func() error {
-		b.db.Close()
-		return nil
-	})
-	if err := b.db.Join(ctx); err != nil {
-		return nil, nil, err
-	}
-	counter, err := numbers.Open(ctx, b.db)
+// Serve runs a node until ctx is done.
+func Serve(ctx context.Context, p *app.Process, opts Options) error {
+	db, err := valkey.Open(ctx, valkey.Options{Address: opts.Address, Prefix: opts.Prefix, Log: p.Log})
 	if err != nil {
-		return nil, nil, cannotShare("the key secret", err)
-	}
-	a.Go(counter.Run)
-	b.store = links.New(b.db, counter, min(max(a.Room(), 0)/cacheShare, maxCache))
-	a.Lookup = b.store.Lookup
-	deliver(a, "hits", hitsEvery, b.store.DeliverHits)
-	return b.store, counter.Keys, nil
-}
-
-// Attach implements app.Backend.
-func (b *Backend) Attach(ctx context.Context, a *app.App) error {
-	if err := b.attachAnalytics(ctx, a); err != nil {
 		return err
 	}
-	if a.Options.RedirectOnly = b.RedirectOnly; b.RedirectOnly {
+	p.OnStop(func() error {
+		db.Close()
 		return nil
+	})
+	if err := db.Join(ctx); err != nil {
+		return err
 	}
+	counter, err := numbers.Open(ctx, db)
+	if err != nil {
+		return cannotShare("the key secret", err)
+	}
+	p.Go(counter.Run)
+	store := links.New(db, counter, min(max(p.Ceiling.Room(), 0)/cacheShare, maxCache))
+	deliver(p, "hits", hitsEvery, store.DeliverHits)
 
-	creator := create.New(b.db, b.store, a.Service, a.Now)
-	lister := &lists.Catalog{DB: b.db, Store: b.store}
+	backend, err := newBackend(ctx, p, db, store, opts.RedirectOnly)
+	if err != nil {
+		return err
+	}
+	service := shortener.New(p.ServiceOptions(store, counter.Keys, backend))
+	site, err := p.Site(ctx, service, backend)
+	if err != nil {
+		return err
+	}
+	return p.Serve(ctx, server.New(site.Options), site.Greeting)
+}
+
+func newBackend(ctx context.Context, p *app.Process, db *valkey.DB, store *links.Store, redirectOnly bool) (app.Backend, error) {
+	clicked, reporter, err := startClicks(ctx, p, db, store)
+	if err != nil {
+		return app.Backend{}, err
+	}
+	later := new(shortener.Service)
+	creator := create.New(db, store, later, p.Now)
+	lister := &lists.Catalog{DB: db, Store: store}
 	lister.Settle = func(ctx context.Context) error {
-		if b.db.Away() > 0 { // else each try would go through the same notes again
+		if db.Away() > 0 { // else each try would go through the same notes again
 			return valkey.ErrAway
 		}
-		return b.store.HandleNotes(ctx, func(ctx context.Context, notes []links.Note) error {
+		return store.HandleNotes(ctx, func(ctx context.Context, notes []links.Note) error {
 			cmds, err := creator.Commands(ctx, notes)
 			if err != nil {
 				return err
 			}
-			return valkey.FirstError(b.db.Commit(ctx, append(cmds, lister.Commands(notes)...)...))
+			return valkey.FirstError(db.Commit(ctx, append(cmds, lister.Commands(notes)...)...))
 		})
 	}
-	b.keepIndexes(a, lister.Settle)
-	a.OnChange(func(before, after shortener.Link) {
-		// So that reuse follows an edit at once. If this fails, it follows a moment later.
-		if before.Reusable && after.Reusable {
-			_ = lister.Settle(context.Background())
-		}
-	})
-	b.sweep(a)
-	a.OnAdmit(func(_ context.Context, p shortener.Proposal) error {
-		if p.Caller.Owner == access.PublicOwner && b.db.HalfFull() {
-			return shortener.Errorf(shortener.OutOfMemory, "", "This server has no more room for links made without an API key.")
-		}
-		return nil
-	})
-	// Only Valkey can take a snapshot. This is what can be had through the API: every
-	// link, in the form that either binary imports.
-	a.Handle(server.Route{Method: http.MethodGet, Path: "/api/v1/backup", Need: server.NeedAdmin, Handle: transfer.ExportJSONL(a.Service, lister)})
+	addMetrics(p, db, store)
 
-	a.Options.Creator, a.Options.Lister = creator, lister
-	a.Limiter = limiter.Limiter{DB: b.db, Now: a.Now}
-	a.KeepFirstKey = func(ctx context.Context, hash string) (string, error) { return b.db.Agree(ctx, "first-key", hash) }
-	b.attachMetrics(a)
-	return nil
+	return app.Backend{
+		Lifetime: "Links are kept in Valkey, and shared with every node that uses it.", RedirectOnly: redirectOnly,
+		Lookup: store.Lookup,
+		Admit: func(_ context.Context, proposal shortener.Proposal) error {
+			if proposal.Caller.Owner == access.PublicOwner && db.HalfFull() {
+				return shortener.Errorf(shortener.OutOfMemory, "", "This server has no more room for links made without an API key.")
+			}
+			return nil
+		},
+		Changed: func(before, after shortener.Link) {
+			// So that reuse follows an edit at once. If this fails, it follows a moment later.
+			if before.Reusable && after.Reusable {
+				_ = lister.Settle(context.Background())
+			}
+		},
+		Clicked: clicked, Reporter: reporter, Lister: lister,
+		Creator: func(service *shortener.Service) catalog.Creator {
+			if *later = *service; !redirectOnly {
+				keepIndexes(p, store, lister.Settle)
+				sweep(p, store, service)
+			}
+			return creator
+		},
+		Limiter:      limiter.Limiter{DB: db, Now: p.Now},
+		KeepFirstKey: func(ctx context.Context, hash string) (string, error) { return db.Agree(ctx, "first-key", hash) },
+		// Only Valkey can take a snapshot. This is what can be had through the API: every
+		// link, in the form that either binary imports.
+		Routes: []server.Route{{Method: http.MethodGet, Path: "/api/v1/backup", Need: server.NeedAdmin, Handle: transfer.ExportJSONL(lister)}},
+	}, nil
 }
 
-// Lifetime implements app.Backend.
-func (b *Backend) Lifetime() string {
-	return "Links are kept in Valkey, and shared with every node that uses it."
-}
-
-func (b *Backend) attachAnalytics(ctx context.Context, a *app.App) error {
-	if !a.Config.Analytics {
-		return nil
-	}
-	geo, err := a.OpenGeo()
-	if err != nil {
-		return err
-	}
+func startClicks(ctx context.Context, p *app.Process, db *valkey.DB, store *links.Store) (func(shortener.Link, shortener.Visit), clicks.Reporter, error) {
 	key := clicks.NewVisitorKey()
-	shared, err := b.db.Agree(ctx, "visitor-key", string(key[:]))
+	shared, err := db.Agree(ctx, "visitor-key", string(key[:]))
 	if err == nil && len(shared) != len(key) {
 		err = errors.New("it is damaged")
 	}
 	if err != nil {
-		return cannotShare("the visitor key", err)
+		return nil, nil, cannotShare("the visitor key", err)
 	}
 	recorder := analytics.New(analytics.Options{
-		DB: b.db, Store: b.store, Now: a.Now, Bytes: min(a.Room()/clicksShare, maxClicks),
-		Dropped: a.Metrics.GetOrCreateCounter("urlshort_clicks_dropped_total").Add,
+		DB: db, Store: store, Now: p.Now, Bytes: min(p.Ceiling.Room()/clicksShare, maxClicks),
+		Dropped: p.Metrics.GetOrCreateCounter("urlshort_clicks_dropped_total").Add,
 	})
 	// This comes first so that it stops last, when the pipeline has handed over all it has.
-	deliver(a, "clicks", clicksEvery, recorder.Deliver)
-	a.Reporter = a.StartClicks(recorder.Add, clicks.VisitorKey([]byte(shared)), geo).Fresh(recorder)
-	return nil
+	deliver(p, "clicks", clicksEvery, recorder.Deliver)
+	clicked, reporter := p.StartClicks(recorder.Add, clicks.VisitorKey([]byte(shared)), recorder)
+	return clicked, reporter, nil
 }
 
-func (b *Backend) attachMetrics(a *app.App) {
-	a.Metrics.NewGauge("urlshort_links", func() float64 {
-		n, err := b.store.Len(context.Background())
+func addMetrics(p *app.Process, db *valkey.DB, store *links.Store) {
+	p.Metrics.NewGauge("urlshort_links", func() float64 {
+		n, err := store.Len(context.Background())
 		if err != nil {
 			return math.NaN()
 		}
 		return float64(n)
 	})
-	a.Metrics.NewGauge("urlshort_cached_links", func() float64 { return float64(b.store.Cached()) })
-	a.Metrics.NewGauge("urlshort_valkey_away", func() float64 { return float64(b.db.Away()) })
+	p.Metrics.NewGauge("urlshort_cached_links", func() float64 { return float64(store.Cached()) })
+	p.Metrics.NewGauge("urlshort_valkey_away", func() float64 { return float64(db.Away()) })
 }
 
 func cannotShare(what string, err error) error {

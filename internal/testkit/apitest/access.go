@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"strconv"
 	"time"
-
-	"example.com/urlshort/internal/server"
 )
 
 const accessTarget = "https://example.com/a"
@@ -29,7 +27,7 @@ func (s *Suite) TestLocalMode() {
 		proxied := srv.With(name, value)
 		s.Contains(proxied.Post(accessTarget).Refused(http.StatusUnauthorized, "unauthorized").Detail, "proxy", name)
 		s.Equal(http.StatusFound, proxied.Get("/"+link.Code).Status, name)
-		s.Empty(Decode[server.View](proxied.Get("/stats/"+link.Code), http.StatusOK).Owner, name)
+		s.Empty(Decode[Link](proxied.Get("/stats/"+link.Code), http.StatusOK).Owner, name)
 	}
 
 	conn, err := net.Dial("tcp", "127.0.0.1:"+srv.Port)
@@ -96,7 +94,7 @@ func (s *Suite) TestPrivateStats() {
 	srv.Get("/stats/unknown").Refused(http.StatusUnauthorized, "unauthorized")
 	srv.As(keys.Bob).Get("/stats/"+code).Refused(http.StatusForbidden, "forbidden")
 	for _, key := range []string{keys.Alice, keys.Admin} {
-		s.Equal(accessTarget, Decode[server.View](srv.As(key).Get("/stats/"+code), http.StatusOK).LongURL)
+		s.Equal(accessTarget, Decode[Link](srv.As(key).Get("/stats/"+code), http.StatusOK).LongURL)
 	}
 }
 
@@ -193,7 +191,7 @@ func (s *Suite) TestCrossOrigin() {
 			s.Empty(page.Do(method, path, "").Header.Get("Access-Control-Allow-Origin"))
 		}
 	}
-	s.False(Decode[server.View](local.Get(path), http.StatusOK).Disabled)
+	s.False(Decode[Link](local.Get(path), http.StatusOK).Disabled)
 
 	keys := NewKeys(s.T())
 	public := s.start("-keys", keys.File, "-public", "-base-url", "https://Example.com:443/go")

@@ -19,7 +19,7 @@ import (
 func (s *Suite) TestShortenRedirectCount() {
 	srv := s.start()
 	created := srv.Post(`{"longUrl":"https://example.com/a?x=1&y=2"}`)
-	link := Decode[server.View](created, http.StatusCreated)
+	link := Decode[Link](created, http.StatusCreated)
 	s.Regexp(`^[0-9a-zA-Z]{8}$`, link.Code)
 	want := `{"code":"%[1]s","shortUrl":"http://localhost:%[2]s/%[1]s","longUrl":"https://example.com/a?x=1&y=2",` +
 		`"hits":%[4]d,"status":"active","createdAt":"%[3]s","owner":"admin"}` + "\n"
@@ -50,7 +50,7 @@ func (s *Suite) TestABareURLGivesABareShortURL() {
 // cases reads one of the validate package's sample files.
 func cases[T any](s *Suite, name string) (list []T) {
 	_, here, _, _ := runtime.Caller(0)
-	text, err := os.ReadFile(filepath.Join(filepath.Dir(here), "..", "..", "validate", "testdata", name))
+	text, err := os.ReadFile(filepath.Join(filepath.Dir(here), "..", "..", "..", "validate", "testdata", name))
 	s.Require().NoError(err)
 	s.Require().NoError(json.Unmarshal(text, &list))
 	s.Require().NotEmpty(list)
@@ -173,7 +173,6 @@ func (s *Suite) TestMistakesGetTheirAnswerAndTheServerGoesOn() {
 	for _, bad := range []string{"", `{"longUrl":`, `{"longUrl":"https://a.example"} x`, "[]", "null", `'{"longUrl":1}'`, "{\"title\":\"\xff\"}"} {
 		srv.Post(bad).Refused(400, "invalid_body")
 	}
-	s.Contains(srv.Post("url=https://example.com").Refused(400, "invalid_body").Detail, `{"longUrl":`)
 	s.Contains(srv.Post("example.com/a").Refused(400, "invalid_url").Detail, "https://")
 	s.Equal("expires", srv.Post(`{"longUrl":"https://example.com","expires":"2099-01-01T00:00:00Z"}`).Refused(400, "invalid_field").Field)
 	s.Equal("expiresAt", srv.Post(with(`"expiresAt":"2999-01-01T00:00:00Z","expiresAt":""`)).Refused(400, "invalid_field").Field)
@@ -205,7 +204,7 @@ func (s *Suite) TestABasePathMayBeStrippedOrNot() {
 	keys := NewKeys(s.T())
 	srv := s.start("-base-url", "https://example.com/go/", "-keys", keys.File).As(keys.Alice)
 	for _, alias := range []string{"go", "golf"} {
-		link := Decode[server.View](srv.Do(http.MethodPost, "/go/api/v1/urls", `{"longUrl":"https://example.org/","alias":"`+alias+`"}`), 201)
+		link := Decode[Link](srv.Do(http.MethodPost, "/go/api/v1/urls", `{"longUrl":"https://example.org/","alias":"`+alias+`"}`), 201)
 		s.Equal("https://example.com/go/"+alias, link.ShortURL)
 		s.Equal(http.StatusFound, srv.Get("/go/"+alias).Status)
 		s.Equal(http.StatusFound, srv.Get("/"+alias).Status)

@@ -4,8 +4,6 @@ import (
 	"net/http"
 	"strings"
 	"time"
-
-	"example.com/urlshort/internal/server"
 )
 
 // Patch edits a link, and leaves the answer to the caller.
@@ -17,7 +15,7 @@ func (s *Server) Patch(code, body string) Response {
 // Hits returns the count that /stats shows.
 func (s *Server) Hits(code string) uint64 {
 	s.t.Helper()
-	return Decode[server.View](s.Get("/stats/"+code), http.StatusOK).Hits
+	return Decode[Link](s.Get("/stats/"+code), http.StatusOK).Hits
 }
 
 // with returns the body of a create that has these further fields.
@@ -149,14 +147,14 @@ func (s *Suite) TestAnEditChangesOnlyTheFieldsGiven() {
 	s.Equal("https://example.com/?b=1", r.Header.Get("Location"))
 
 	want.LongURL, want.Tags, want.Hits, want.Disabled, want.Status = "https://example.org/", nil, 1, true, "disabled"
-	s.Equal(want, Decode[server.View](srv.Patch(want.Code, `{"longUrl":"https://example.org/","tags":null,"disabled":true,"hits":9}`), 200))
+	s.Equal(want, Decode[Link](srv.Patch(want.Code, `{"longUrl":"https://example.org/","tags":null,"disabled":true,"hits":9}`), 200))
 	srv.Get("/"+want.Code).Refused(410, "gone")
 
 	srv.Patch(want.Code, `{"title":"New","longUrl":null}`).Refused(400, "invalid_url")
 	srv.Patch(want.Code, body(want.ShortURL)).Refused(400, "own_host")
 	srv.Patch(want.Code, `{"alias":"new"}`).Refused(400, "invalid_field")
 	srv.Patch(want.Code, `{"titel":"New"}`).Refused(400, "invalid_field")
-	s.Equal(want, Decode[server.View](srv.Get("/api/v1/urls/"+want.Code), 200))
+	s.Equal(want, Decode[Link](srv.Get("/api/v1/urls/"+want.Code), 200))
 }
 
 // TestAStrangerLearnsNoMoreThanAClickWouldTell covers /stats and the blocklist.
@@ -167,7 +165,7 @@ func (s *Suite) TestAStrangerLearnsNoMoreThanAClickWouldTell() {
 
 	open := alice.Create(with(`"title":"Secret","tags":["secret"]`))
 	open.Owner, open.Title, open.Tags = "", "", nil
-	s.Equal(open, Decode[server.View](srv.As(keys.Bob).Get("/stats/"+open.Code), 200))
+	s.Equal(open, Decode[Link](srv.As(keys.Bob).Get("/stats/"+open.Code), 200))
 	for _, fields := range []string{`"maxHits":1`, `"disabled":true`, `"notBefore":` + srv.after(time.Hour)} {
 		s.NotContains(srv.Get("/stats/"+alice.Create(with(fields)).Code).Body, "example.com", fields)
 	}

@@ -6,13 +6,11 @@ import (
 	"net/url"
 	"sync"
 	"time"
-
-	"example.com/urlshort/internal/server"
 )
 
 type linkPage struct {
-	Items []server.View `json:"items"`
-	Next  string        `json:"next"`
+	Items []Link `json:"items"`
+	Next  string `json:"next"`
 }
 
 // listCodes returns the codes on one page of the list, and its cursor.
@@ -104,7 +102,7 @@ func (s *Suite) TestReuse() {
 	srv := s.start("-keys", keys.File)
 	alice := srv.As(keys.Alice)
 	const body = `{"longUrl":"https://example.com/~a","reuse":true}`
-	reused := func(body string) string { return Decode[server.View](alice.Post(body), http.StatusOK).Code }
+	reused := func(body string) string { return Decode[Link](alice.Post(body), http.StatusOK).Code }
 
 	alice.Create("https://example.com/~a") // made without reuse, so never handed out
 	first := alice.Create(body)
@@ -133,7 +131,7 @@ func (s *Suite) TestReuseWithAlias() {
 	const named = `{"longUrl":"https://example.com/a","reuse":true,"alias":"docs"}`
 	srv.Create(`{"longUrl":"https://example.com/a","reuse":true}`)
 	s.Equal("docs", srv.Create(named).Code)
-	s.Equal("docs", Decode[server.View](srv.Post(named), http.StatusOK).Code)
+	s.Equal("docs", Decode[Link](srv.Post(named), http.StatusOK).Code)
 	srv.Post(`{"longUrl":"https://example.com/b","reuse":true,"alias":"docs"}`).Refused(http.StatusConflict, "alias_taken")
 }
 
@@ -158,7 +156,7 @@ func (s *Suite) TestIdempotencyKey() {
 
 	alice.Post("not a URL").Refused(http.StatusBadRequest, "invalid_url") // and so does not use up the key
 	first := alice.Post(body)
-	link := Decode[server.View](first, http.StatusCreated)
+	link := Decode[Link](first, http.StatusCreated)
 	s.Empty(first.Header.Get("Idempotent-Replayed"))
 	replayed := func() {
 		s.T().Helper()
@@ -189,10 +187,10 @@ func (s *Suite) TestIdempotencyKeyWithReuse() {
 	link := srv.Create(`{"longUrl":"https://example.com/a","reuse":true,"title":"First"}`)
 	const body = `{"longUrl":"https://EXAMPLE.com/a","reuse":true}`
 	first := srv.With("Idempotency-Key", "k").Post(body)
-	s.Equal(link, Decode[server.View](first, http.StatusOK))
+	s.Equal(link, Decode[Link](first, http.StatusOK))
 	srv.Do(http.MethodDelete, "/api/v1/urls/"+link.Code, "")
 	again := srv.With("Idempotency-Key", "k").Post(body)
-	s.Equal(link, Decode[server.View](again, http.StatusOK))
+	s.Equal(link, Decode[Link](again, http.StatusOK))
 	s.Equal("true", again.Header.Get("Idempotent-Replayed"))
 }
 
@@ -210,7 +208,7 @@ func (s *Suite) TestIdempotencyKeyAtOnce() {
 		}
 	}
 	s.Equal(49, replays)
-	s.listed(srv, "", Decode[server.View](answers[0], http.StatusCreated).Code)
+	s.listed(srv, "", Decode[Link](answers[0], http.StatusCreated).Code)
 }
 
 // TestIdempotencyKeyOfStrangers checks that callers without a key are told apart by address.

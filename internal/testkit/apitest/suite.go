@@ -24,6 +24,7 @@ import (
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/app"
 	"example.com/urlshort/internal/server"
+	"example.com/urlshort/shortener"
 )
 
 // Main is the run function of a binary.
@@ -148,9 +149,9 @@ func (s *Server) Post(body string) Response {
 }
 
 // Create makes a link, or ends the test.
-func (s *Server) Create(body string) server.View {
+func (s *Server) Create(body string) Link {
 	s.t.Helper()
-	return Decode[server.View](s.Post(body), http.StatusCreated)
+	return Decode[Link](s.Post(body), http.StatusCreated)
 }
 
 // Decode returns the JSON of a response with this status, or ends the test.
@@ -193,4 +194,24 @@ func WriteFile(t *testing.T, content string) string {
 	path := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
+}
+
+// A Link is what a client makes of the API's answer.
+type Link struct {
+	Code           string           `json:"code"`
+	ShortURL       string           `json:"shortUrl"`
+	LongURL        string           `json:"longUrl,omitempty"`
+	Hits           uint64           `json:"hits"`
+	Status         shortener.Status `json:"status"`
+	CreatedAt      time.Time        `json:"createdAt"`
+	Owner          string           `json:"owner,omitempty"`
+	Title          string           `json:"title,omitempty"`
+	Tags           []string         `json:"tags,omitempty"`
+	NotBefore      time.Time        `json:"notBefore,omitzero"`
+	ExpiresAt      time.Time        `json:"expiresAt,omitzero"`
+	MaxHits        uint64           `json:"maxHits,omitempty"`
+	Disabled       bool             `json:"disabled,omitempty"`
+	ForwardQuery   bool             `json:"forwardQuery,omitempty"`
+	RedirectStatus int              `json:"redirectStatus,omitempty"`
+	CacheSeconds   int              `json:"cacheSeconds,omitempty"`
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
 
@@ -36,9 +35,9 @@ func (s *Server) importFile(query, file string) importReport {
 	return Decode[importReport](s.Do(http.MethodPost, "/api/v1/import?"+query, file), http.StatusOK)
 }
 
-func (s *Server) viewOf(code string) server.View {
+func (s *Server) viewOf(code string) Link {
 	s.t.Helper()
-	return Decode[server.View](s.Get("/api/v1/urls/"+code), http.StatusOK)
+	return Decode[Link](s.Get("/api/v1/urls/"+code), http.StatusOK)
 }
 
 // TestImportJudgesEachRow gives every outcome in one file, dry and then for real.
@@ -140,7 +139,7 @@ func (s *Suite) TestExportThenImport() {
 		to, file := start(), from.Get("/api/v1/export?format="+format).Body
 		s.Equal([3]int{1103, 0, 0}, to.importFile("", file).counts())
 		s.Equal(want, to.Get("/api/v1/export?format=jsonl").Body)
-		s.Equal(reused.Code, Decode[server.View](to.As(keys.Alice).Post(reuse), http.StatusOK).Code)
+		s.Equal(reused.Code, Decode[Link](to.As(keys.Alice).Post(reuse), http.StatusOK).Code)
 		s.Equal(http.StatusGone, to.Get("/oFF").Status)
 		if other := strings.ToLower(reused.Code); other != reused.Code {
 			s.Equal(http.StatusNotFound, to.Get("/"+other).Status)

@@ -9,8 +9,6 @@ import (
 	"regexp"
 	"strings"
 	"time"
-
-	"example.com/urlshort/internal/server"
 )
 
 // browser returns a client that asks for pages.
@@ -45,9 +43,9 @@ func inputsOf(page Response) (pairs []string) {
 	return pairs
 }
 
-func (s *Server) view(code string) server.View {
+func (s *Server) view(code string) Link {
 	s.t.Helper()
-	return Decode[server.View](s.Get("/api/v1/urls/"+code), http.StatusOK)
+	return Decode[Link](s.Get("/api/v1/urls/"+code), http.StatusOK)
 }
 
 // TestPageShortens posts the form as a browser without JavaScript does.
@@ -104,7 +102,7 @@ func (s *Suite) TestPageEditsOnlyWhatChanged() {
 	browser := srv.browser().With("Cookie", "urlshort_zone=Asia/Tokyo")
 	typed := inputsOf(browser.Get("/-/links/x/edit"))
 	s.Contains(typed, "2999-01-01T19:20")
-	want := Decode[server.View](srv.Do(http.MethodPatch, "/api/v1/urls/x", `{"longUrl":"https://example.com/newer"}`), http.StatusOK)
+	want := Decode[Link](srv.Do(http.MethodPatch, "/api/v1/urls/x", `{"longUrl":"https://example.com/newer"}`), http.StatusOK)
 
 	answer := browser.submit("/-/links/x/edit", append(typed, "maxHits", "", "tags", `"a,b", c`, "forwardQuery", "on", "redirectStatus", "308")...)
 	s.Require().Equal(http.StatusSeeOther, answer.Status, answer.Body)

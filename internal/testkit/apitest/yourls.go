@@ -43,7 +43,7 @@ func (s *Suite) TestYOURLSShortensAndLooksUp() {
 	s.Equal("https://sho.rt/go/"+made.URL.Keyword, made.ShortURL)
 	s.Equal(srv.Now().Format(time.DateTime), made.URL.Date)
 	s.Equal("https://example.com/a;b", srv.Get("/"+made.URL.Keyword).Header.Get("Location"))
-	s.Equal("alice", Decode[server.View](srv.As(keys.Admin).Get("/api/v1/urls/"+made.URL.Keyword), http.StatusOK).Owner)
+	s.Equal("alice", Decode[Link](srv.As(keys.Admin).Get("/api/v1/urls/"+made.URL.Keyword), http.StatusOK).Owner)
 
 	again := srv.yourls(keys.Alice, "action=shorturl&url=https://example.com/a;b", http.StatusOK)
 	s.Equal("success", again.Status)

@@ -1,0 +1,52 @@
+package app
+
+import (
+	"context"
+	"slices"
+
+	"example.com/urlshort/internal/metrics"
+	"example.com/urlshort/internal/openapi"
+	"example.com/urlshort/internal/reports"
+	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/transfer"
+	"example.com/urlshort/internal/web"
+	"example.com/urlshort/internal/yourls"
+	"example.com/urlshort/shortener"
+)
+
+// A Site is all that a router needs, and what to tell whoever started it.
+type Site struct {
+	server.Options
+	Greeting string
+}
+
+// Site builds the access rules and the optional routes around a service.
+func (p *Process) Site(ctx context.Context, service *shortener.Service, b Backend) (Site, error) {
+	cfg := p.Config
+	guard, firstKey, err := p.newGuard(ctx, b)
+	if err != nil {
+		return Site{}, err
+	}
+	moving := transfer.New(transfer.Options{Service: service, Lister: b.Lister, Room: p.Ceiling.Room, Now: p.Now})
+	pages := web.New(web.Options{
+		Service: service, Guard: guard, Now: p.Now, Lister: b.Lister, Reporter: b.Reporter, Import: moving.Import, Export: moving.Export,
+		BaseURL: cfg.BaseURL, RedirectOnly: b.RedirectOnly, LostAtExit: b.LostAtExit, HasCountries: cfg.GeoIP != "" || cfg.CountryHeader != "",
+	})
+	requests := metrics.NewRequests()
+
+	return Site{Greeting: p.greeting(b, guard.Local(), firstKey), Options: server.Options{
+		Service: service, Guard: guard, Log: p.Log, Fields: p.Fields, Lister: b.Lister, Creator: b.Creator(service),
+		Reserve: p.Ceiling.Reserve,
+		BaseURL: cfg.BaseURL, BasePath: cfg.BasePath, LocalURL: p.localURL(),
+		Proxies: cfg.TrustedProxies, CountryHeader: cfg.CountryHeader, PrivateStats: cfg.PrivateStats, RedirectOnly: b.RedirectOnly,
+		ErrorPage: pages.ErrorPage, Observe: requests.Observe,
+		Routes: slices.Concat(
+			b.Routes,
+			reports.Routes(b.Reporter, p.Now),
+			moving.Routes(),
+			yourls.Routes(yourls.Options{Guard: guard, Lister: b.Lister, Self: p.self, Log: p.Log}),
+			[]server.Route{openapi.Route(), metrics.Route(requests, p.Metrics)},
+			pages.Routes(),
+		),
+	}}, nil
+}

@@ -1,0 +1,21 @@
+// Package targeting has the fields by which a link leads elsewhere than to its longUrl.
+package targeting
+
+import (
+	"example.com/urlshort/internal/link"
+	"example.com/urlshort/shortener"
+)
+
+// Fallback is where visitors go while a link is expired, exhausted or scheduled.
+func Fallback() link.Field {
+	return link.Extra("fallbackUrl", link.URL, link.Ordinary|link.NoSweep, shortener.Extra{
+		Tag:   link.TagFallback,
+		Check: link.CheckURL("fallbackUrl"),
+		Choose: func(url string, _ shortener.Link, status shortener.Status, _ shortener.Visit) shortener.Choice {
+			if status == shortener.StatusActive {
+				return shortener.Choice{}
+			}
+			return shortener.Choice{Target: url}
+		},
+	})
+}
