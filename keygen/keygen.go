@@ -11,6 +11,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	mathrand "math/rand/v2"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -47,6 +48,14 @@ type Block struct{ First, End uint64 }
 type Source interface {
 	Reserve(ctx context.Context) (Block, error)
 }
+
+// Leap returns how many numbers a Source should skip when it starts, in case its
+// storage has gone back to an older copy and forgotten keys that are in print.
+//
+// The length is random, so that two starts from one copy part ways: with 10,000
+// keys each, they meet 3 times in 10,000. It is no longer than that takes, since
+// skipped numbers count as issued: 10,000 leaps use up one key in 630.
+func Leap() uint64 { return 1<<20 + mathrand.Uint64N(1<<26) }
 
 // Options configure a Generator. The zero value starts a new sequence.
 type Options struct {

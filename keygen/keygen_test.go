@@ -65,3 +65,16 @@ func BenchmarkNext(b *testing.B) {
 		}
 	}
 }
+
+func TestLeapsPartWaysAtABoundedPrice(t *testing.T) {
+	const trials, keys, starts = 1_000_000, 10_000, 10_000
+	var met, skipped uint64
+	for range trials {
+		a, b := Leap(), Leap()
+		if skipped += a; max(a, b)-min(a, b) < keys {
+			met++
+		}
+	}
+	assert.Less(t, met, uint64(trials/1000))
+	assert.Less(t, skipped/trials*starts, Space/500)
+}

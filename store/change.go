@@ -83,18 +83,21 @@ func (s *Store) apply(c *Change) {
 			return
 		}
 		sh.store(link.Code, link.Kind, entry{sh.arena.keep(packed), hits})
-		if !link.Deleted {
-			s.live.Add(1)
-		}
+		s.tally(link).Add(1)
 	default: // about an earlier link with this code
 		return
 	}
 	if exists {
 		sh.release(e.record)
+		s.tally(&old).Add(-1)
 	}
-	if exists && !old.Deleted {
-		s.live.Add(-1)
+}
+
+func (s *Store) tally(link *Link) *atomic.Int64 {
+	if link.Deleted {
+		return &s.deleted
 	}
+	return &s.live
 }
 
 // raise sets v to n, unless it is greater already.

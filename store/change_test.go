@@ -137,3 +137,52 @@ func TestTheBytesOfDeletedLinksAreLetGo(t *testing.T) {
 		require.EqualValues(t, max(i, 1), e.Hits)
 	}
 }
+
+func TestReassignKeepsTheLink(t *testing.T) {
+	journal, ctx := new(fakeJournal), t.Context()
+	s := New(Options{Journal: journal})
+	added, err := s.Add(ctx, Link{Code: "docs", Kind: Alias, Owner: "alice", Hits: 7}, Claim{})
+	require.NoError(t, err)
+	underWay, _ := s.Get(ctx, "docs")
+
+	after, err := s.Reassign(ctx, "docs", "bob", func(before Link) (Settings, error) {
+		assert.Equal(t, added, before)
+		return Settings{Title: "Bob's"}, nil
+	})
+	require.NoError(t, err)
+	added.Owner, added.Title = "bob", "Bob's"
+	assert.Equal(t, added, after)
+	assert.Equal(t, Change{Link: after}, journal.changes[1])
+
+	require.NoError(t, s.Hit(ctx, underWay))
+	added.Hits++
+	assert.Equal(t, []Link{added}, contents(s))
+	_, err = s.Reassign(ctx, "Docs", "bob", nil)
+	assert.ErrorIs(t, err, ErrNotFound)
+}
+
+func TestForgetFreesDeletedCodes(t *testing.T) {
+	journal, ctx := new(fakeJournal), t.Context()
+	s := New(Options{Journal: journal})
+	for code, owner := range map[string]string{"Docs": "alice", "blog": "bob", "live": "alice"} {
+		_, err := s.Add(ctx, Link{Code: code, Kind: Alias, Owner: owner}, Claim{})
+		if code != "live" {
+			_, err = s.Delete(ctx, code, allow)
+		}
+		require.NoError(t, err)
+	}
+	alices := func(l Link) bool { return l.Owner == "alice" }
+	journal.err = errors.New("disk full")
+	n, err := s.Forget(ctx, alices)
+	assert.ErrorIs(t, err, journal.err)
+	assert.Equal(t, []int{0, 2}, []int{n, s.Tombstones()})
+
+	journal.err = nil
+	n, err = s.Forget(ctx, alices)
+	require.NoError(t, err)
+	assert.Equal(t, []int{1, 1, 1}, []int{n, s.Tombstones(), s.Len()})
+	_, err = s.Add(ctx, Link{Code: "docs", Kind: Alias, Owner: "carol"}, Claim{})
+	assert.NoError(t, err)
+	_, err = s.Add(ctx, Link{Code: "blog", Kind: Alias, Owner: "carol"}, Claim{})
+	assert.ErrorIs(t, err, ErrTaken)
+}

@@ -33,11 +33,11 @@ type Options struct {
 // A Store holds links. It is safe for concurrent use. Its methods take a
 // context so that a remote store can stand in for it; this one ignores it.
 type Store struct {
-	shards  [shardCount]shard
-	codec   codec
-	journal Journal
-	seq     atomic.Uint64
-	live    atomic.Int64
+	shards        [shardCount]shard
+	codec         codec
+	journal       Journal
+	seq           atomic.Uint64
+	live, deleted atomic.Int64
 }
 
 // An Entry is a link that was looked up, with its counter at hand for Hit.
@@ -164,6 +164,16 @@ func (s *Store) Import(_ context.Context, links []Link) []error {
 // Update gives the link with exactly this code the settings that edit returns.
 // Other writers wait while edit runs, so it must be quick and must not write.
 func (s *Store) Update(_ context.Context, code string, edit func(Link) (Settings, error)) (Link, error) {
+	return s.update(code, nil, edit)
+}
+
+// Reassign is an Update that also gives the link to another owner. It stays the
+// same link, with its Seq and its hits.
+func (s *Store) Reassign(_ context.Context, code, owner string, edit func(Link) (Settings, error)) (Link, error) {
+	return s.update(code, &owner, edit)
+}
+
+func (s *Store) update(code string, owner *string, edit func(Link) (Settings, error)) (Link, error) {
 	defer s.shard(code).lock().Unlock()
 	e, err := s.exact(code)
 	if err != nil {
@@ -171,6 +181,9 @@ func (s *Store) Update(_ context.Context, code string, edit func(Link) (Settings
 	}
 	if e.Settings, err = edit(e.Link); err != nil {
 		return Link{}, err
+	}
+	if owner != nil {
+		e.Owner = *owner
 	}
 	return e.Link, s.commit(Change{Op: OpPut, Link: e.Link})
 }
@@ -192,6 +205,30 @@ func (s *Store) Delete(_ context.Context, code string, check func(Link) error) (
 	}
 	return e.Link, s.commit(Change{Op: OpPut, Link: tombstone})
 }
+
+// Forget drops the tombstones that match, which frees their codes for anyone. It
+// returns how many, also with an error. The rules for Update's edit hold for match.
+func (s *Store) Forget(_ context.Context, match func(Link) bool) (forgotten int, err error) {
+	for i := 0; i < shardCount && err == nil; i++ {
+		forgotten += func() int {
+			defer s.shards[i].lock().Unlock()
+			var changes []Change
+			for code, e := range s.shards[i].all {
+				if l := s.unpack(code, e).Link; l.Deleted && match(l) {
+					changes = append(changes, Change{Op: OpRemove, Link: l})
+				}
+			}
+			if err = s.commit(changes...); err != nil {
+				return 0
+			}
+			return len(changes)
+		}()
+	}
+	return forgotten, err
+}
+
+// Tombstones returns the number of deleted links that still hold their codes.
+func (s *Store) Tombstones() int { return int(s.deleted.Load()) }
 
 // Len returns the number of links, tombstones aside.
 func (s *Store) Len() int { return int(s.live.Load()) }

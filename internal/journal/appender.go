@@ -154,7 +154,7 @@ func (a *appender) seal() error {
 	return a.write(newFrame(nil))
 }
 
-// resume takes up a journal where its sound frames end.
+// resume takes up a journal where its intact frames end.
 func (a *appender) resume(j journalFile) error {
 	f, err := a.dir.Open(journalName(j.number), disk.Write)
 	if err != nil {
@@ -202,6 +202,16 @@ func (a *appender) rotate() (number uint64, before int64, err error) {
 	a.written.Add(w.size)
 	a.failure.Store(nil)
 	return number, before, nil
+}
+
+// retire makes sure that the journal takes no more frames. If no other can be
+// begun, as on a full disk, that is a failure like any other, and redirects go on.
+func (a *appender) retire() {
+	if _, _, err := a.rotate(); err != nil {
+		a.turn.Lock()
+		defer a.turn.Unlock()
+		_ = a.fail(err)
+	}
 }
 
 func draftJournal(dir disk.Dir, h header, k keys) (w *writer, err error) {

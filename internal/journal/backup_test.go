@@ -50,7 +50,7 @@ func TestBackupShowsOneMoment(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			const links = 100
 			for i := range links {
-				l := link(fmt.Sprint("Link", i))
+				l := alias(fmt.Sprint("Link", i))
 				l.Title = strings.Repeat("x", 10_000)
 				require.NoError(t, n.add(l))
 			}
@@ -68,7 +68,7 @@ func TestBackupShowsOneMoment(t *testing.T) {
 				for i := round * 10; i < round*10+10; i++ {
 					code, err := n.generate(fmt.Sprint("token", i))
 					issued = append(issued, code)
-					require.NoError(t, errors.Join(err, n.remove(fmt.Sprint("Link", i)), n.add(link(fmt.Sprint("link", i)))))
+					require.NoError(t, errors.Join(err, n.remove(fmt.Sprint("Link", i)), n.add(alias(fmt.Sprint("link", i)))))
 				}
 				if n.dir != nil {
 					require.NoError(t, n.compact(ctx), "a backup holds up no compaction")
@@ -130,20 +130,50 @@ func TestRestoreLeavesAStrangersDirectoryAlone(t *testing.T) {
 	assert.NoFileExists(t, filepath.Join(dir, disk.LockName))
 }
 
-func TestInterruptedRestoreNeverGivesAPart(t *testing.T) {
+func TestInterruptedRestoreIsRefusedAndRunsAgain(t *testing.T) {
 	backup := smallBackup(t)
+	refusals := 0
 	for nth, err := 1, io.EOF; err != nil; nth++ {
 		dir := faulty.New(nil)
 		dir.Fail(func(c faulty.Call) bool { return c.N >= nth })
 		err = restore(dir, backup)
-		dir = dir.PowerCut(rand.New(rand.NewPCG(uint64(nth), 0)))
-		if l, _ := list(dir); l.empty() {
-			require.NoError(t, restore(dir, backup))
-		}
-		if n, startErr := tryStart(dir); startErr == nil {
-			require.Equal(t, 1, n.links.Len())
-		} else {
-			require.Error(t, err)
+		killed, cut := faulty.New(dir.Files()), dir.PowerCut(rand.New(rand.NewPCG(uint64(nth), 0)))
+		for _, dir := range []*faulty.Dir{killed, cut} {
+			if len(dir.Files()) == 0 { // it had not begun
+				continue
+			}
+			n, startErr := tryStart(dir)
+			if startErr != nil {
+				refusals++
+				require.Error(t, err)
+				require.ErrorContains(t, Explain("d", startErr), "run `urlshort restore -data d FILE` again")
+				_, repairErr := Repair(dir)
+				require.ErrorIs(t, repairErr, errRestoring)
+				require.NoError(t, restore(dir, backup))
+				n = start(t, dir)
+			}
+			require.Equal(t, 1, n.links.Len(), "call %d", nth)
 		}
 	}
+	assert.Greater(t, refusals, 10)
+
+	byVersion1 := faulty.New(map[string][]byte{"snapshot-00000002.tmp": backup[:50]})
+	_, err := tryStart(byVersion1)
+	assert.ErrorIs(t, err, errRestoring)
+	assert.NoError(t, restore(byVersion1, backup))
+}
+
+func TestFoldersAreNoObstacle(t *testing.T) {
+	path := t.TempDir()
+	dir, cert := disk.Path(path), filepath.Join(path, "certs", "sho.rt")
+	require.NoError(t, errors.Join(os.Mkdir(filepath.Dir(cert), 0o700), os.WriteFile(cert, nil, 0o600)))
+	require.NoError(t, restore(dir, smallBackup(t)))
+	require.NoError(t, start(t, dir).Close())
+	require.NoError(t, os.Truncate(filepath.Join(path, "journal-00000003"), 5))
+	_, err := Repair(dir)
+	require.NoError(t, err)
+	n := start(t, dir)
+	assert.Equal(t, 1, n.links.Len())
+	assert.NoError(t, n.Close())
+	assert.FileExists(t, cert)
 }

@@ -18,6 +18,8 @@ func Explain(dir string, err error) error {
 		remedy = "use the version of urlshort that wrote it, or a later one"
 	} else if errors.Is(err, disk.ErrLocked) {
 		remedy = "stop that one, or choose another directory"
+	} else if errors.Is(err, errRestoring) {
+		remedy = "run `urlshort restore -data " + dir + " FILE` again"
 	} else if Repairable(err) {
 		remedy = "nothing was changed; restore a backup, or save what is left with `urlshort repair -data " + dir + "`"
 	}
@@ -68,7 +70,7 @@ func RestoreCommand(args []string, getenv func(string) string, stdout, stderr io
 func RepairCommand(args []string, getenv func(string) string, stdout, stderr io.Writer) int {
 	return subcommand{
 		name: "repair", run: runRepair,
-		about: "Saves every sound record of a damaged DIR, keeps the old files aside, and lists what was lost.",
+		about: "Saves every intact record of a damaged DIR, keeps the old files aside, and lists what was lost.",
 	}.main(args, getenv, stdout, stderr)
 }
 
@@ -106,7 +108,7 @@ func runRepair(dir string, _ []string, stdout io.Writer) error {
 		return fmt.Errorf("-data %s: %w", dir, err)
 	case err != nil:
 		return Explain(dir, err)
-	case report.Sound:
+	case report.Intact:
 		fmt.Fprintf(stdout, "%s needs no repair, and was not changed.\n", dir)
 		return nil
 	}
@@ -126,7 +128,7 @@ func runRepair(dir string, _ []string, stdout io.Writer) error {
 		}
 	}
 	if len(report.Missing)+len(report.Lost) > 0 {
-		fmt.Fprintln(stdout, "Where a lost record was an edit, a deletion or a count of hits, its link is as it was before that.")
+		fmt.Fprintln(stdout, "Where a lost record was an edit, a deletion or a count of hits, its link or API key is as it was before that.")
 	}
 	if report.NewSecret {
 		fmt.Fprintln(stdout, "Lost: every copy of the secret. A new one was made; deleted keys now answer 404, and could by chance be issued again.")

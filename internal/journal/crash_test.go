@@ -66,8 +66,8 @@ func workload(dir *faulty.Dir) (*node, *ledger) {
 		owed.adminKey = kept
 	}
 	first := generate("first")
-	wrote(n.add(link("Docs")), "Docs")
-	limited := link("limited")
+	wrote(n.add(alias("Docs")), "Docs")
+	limited := alias("limited")
 	limited.MaxHits = 2
 	wrote(n.add(limited), "limited")
 	_, _ = n.hit("Docs"), n.hit(first)
@@ -84,8 +84,8 @@ func workload(dir *faulty.Dir) (*node, *ledger) {
 	if wrote(n.remove("Docs"), "Docs") {
 		delete(owed.hits, "Docs")
 	}
-	wrote(n.add(link("docs")), "docs", "Docs")
-	wrote(errors.Join(n.links.Import(ctx, []store.Link{link("a"), link("b")})...), "a", "b")
+	wrote(n.add(alias("docs")), "docs", "Docs")
+	wrote(errors.Join(n.links.Import(ctx, []store.Link{alias("a"), alias("b")})...), "a", "b")
 	last := generate("last")
 	wrote(n.remove(last), last)
 	n.analytics.set("a", "1")
@@ -204,7 +204,7 @@ func TestKillAtEveryCallAndThenAPowerCut(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, shown, kept)
 		}
-		require.NoError(t, n.add(link("later")))
+		require.NoError(t, n.add(alias("later")))
 		require.Equal(t, n.view(), start(t, dir.PowerCut(rng)).view())
 		assert.LessOrEqual(t, len(dir.Files()), 4, "old files were left behind")
 	})
@@ -222,7 +222,7 @@ func TestCompactionUnderWriters(t *testing.T) {
 				code := fmt.Sprintf("%c%d", "aA"[rng.IntN(2)], rng.IntN(10))
 				switch rng.IntN(5) { // the errors are those of codes that are taken or gone
 				case 0:
-					_ = n.add(link(code))
+					_ = n.add(alias(code))
 				case 1:
 					_ = n.retitle(code, fmt.Sprint(i))
 				case 2:

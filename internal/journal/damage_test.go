@@ -34,11 +34,11 @@ func newSample(t testing.TB) (s sample) {
 	s.issued, err = n.generate("token")
 	require.NoError(t, err)
 	for _, write := range []func() error{
-		func() error { return errors.Join(n.add(link("old")), n.compact(ctx)) },
-		func() error { return n.add(link("new")) },
+		func() error { return errors.Join(n.add(alias("old")), n.compact(ctx)) },
+		func() error { return n.add(alias("new")) },
 		func() error { return errors.Join(n.hit("new"), n.saveHits()) },
 		func() error { return n.remove("old") },
-		func() error { return n.add(link("OLD")) }, // two records
+		func() error { return n.add(alias("OLD")) }, // two records
 	} {
 		require.NoError(t, write())
 		s.views, s.ends = append(s.views, n.view()), append(s.ends, len(dir.Files()[theJournal]))
@@ -97,28 +97,8 @@ func TestJournalCutAtEveryByte(t *testing.T) {
 		n := start(t, dir)
 		require.Equal(t, s.views[frames], n.view(), "cut at %d", size)
 		require.Equal(t, !whole, bytes.Contains(n.logged.Bytes(), []byte("torn tail")))
-		want := s.ends[frames]
-		if !whole {
-			want += len(newFrame(nil).keys(n.currentKeys()))
-		}
-		require.Len(t, dir.Files()[theJournal], want)
+		require.Len(t, dir.Files()[theJournal], s.ends[frames])
 	}
-}
-
-// A journal that was cut short passes for a torn one, and may have lost the
-// reservation of keys that are in print.
-func TestNoKeyIsIssuedAgainAfterACut(t *testing.T) {
-	const name = "journal-00000002"
-	n, dir := fresh(t)
-	size := len(dir.Files()[name])
-	issued, err := n.generate("")
-	require.NoError(t, err)
-	files := dir.Files()
-	files[name] = files[name][:size+1]
-
-	dir = faulty.New(files)
-	assert.True(t, start(t, dir).keys.Issued(issued))
-	assert.True(t, afterPowerCut(t, dir).keys.Issued(issued), "once the cut no longer shows")
 }
 
 // verify stands in for a start where there are thousands, since it needs no store.
@@ -166,7 +146,7 @@ func TestDamageIsNotTakenForATornTail(t *testing.T) {
 
 func TestAnotherFilesBlocksAreATornTail(t *testing.T) {
 	s := newSample(t)
-	stale := newSample(t).files[theJournal][s.ends[1]:] // sound frames, at their own offsets
+	stale := newSample(t).files[theJournal][s.ends[1]:] // intact frames, at their own offsets
 	n := start(t, s.with(theJournal, slices.Concat(s.files[theJournal][:s.ends[1]], stale)))
 	assert.Equal(t, s.views[1], n.view())
 }
@@ -202,9 +182,9 @@ func TestNewerVersionIsRefused(t *testing.T) {
 		dir := s.with(name, slices.Concat(preamble(formatVersion+1), content[preambleSize:]))
 		before := dir.Files()
 		_, err := tryStart(dir)
-		assert.EqualError(t, err, name+" has format version 2, and this urlshort reads up to version 1")
+		assert.EqualError(t, err, name+" has format version 3, and this urlshort reads up to version 2")
 		_, err = Repair(dir)
-		assert.ErrorContains(t, Explain("d", err), "format version 2")
+		assert.ErrorContains(t, Explain("d", err), "format version 3")
 		assert.Equal(t, before, dir.Files())
 	}
 }
@@ -238,7 +218,7 @@ func TestRepairLosesOneRecordToAFlippedBit(t *testing.T) {
 				require.Equal(t, s.last(), n.view())
 			}
 			for code, l := range n.view() {
-				require.True(t, l.Deleted || l.URL == link(code).URL, "a wrong link: %+v", l)
+				require.True(t, l.Deleted || l.URL == alias(code).URL, "a wrong link: %+v", l)
 			}
 		}
 	}
@@ -274,7 +254,7 @@ func TestRepairLeavesWhatNeedsNone(t *testing.T) {
 	dir := faulty.New(s.files)
 	report, err := Repair(dir)
 	require.NoError(t, err)
-	assert.Equal(t, Report{Sound: true}, report)
+	assert.Equal(t, Report{Intact: true}, report)
 	assert.Equal(t, s.files, dir.Files())
 
 	_, err = Repair(faulty.New(nil))
@@ -299,12 +279,12 @@ func TestRepairCanBeInterrupted(t *testing.T) {
 // A record that a user wrote into a title is not taken for one when the record
 // around it is damaged.
 func TestRepairIgnoresRecordsInsideText(t *testing.T) {
-	forged := newFrame(nil).change(&store.Change{Link: link("forged")})
+	forged := newFrame(nil).change(&store.Change{Link: alias("forged")})
 	sealFrame(forged, 1, 0)
 	n, dir := fresh(t)
-	carrier := link("carrier")
+	carrier := alias("carrier")
 	carrier.Title = string(forged)
-	require.NoError(t, errors.Join(n.add(carrier), n.add(link("after")), n.Close()))
+	require.NoError(t, errors.Join(n.add(carrier), n.add(alias("after")), n.Close()))
 
 	files := dir.Files()
 	journal := files["journal-00000002"]

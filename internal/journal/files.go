@@ -16,9 +16,12 @@ const (
 	snapshotPrefix = "snapshot-"
 	draftSuffix    = ".tmp"
 	damagedSuffix  = ".damaged"
+	// restoringName is an empty file that is there until a restore has finished.
+	restoringName = "restoring"
 
 	// firstJournal begins from nothing, and so alone needs no snapshot.
-	firstJournal = 1
+	firstJournal  = 1
+	firstSnapshot = 2
 
 	// syncEvery bounds what a long file leaves unsynced. On ext4, the journal's
 	// own fsync may have to wait for all of that.
@@ -34,7 +37,7 @@ func parseName(name string) (role, uint64) {
 	switch n, _ := strconv.ParseUint(digits, 10, 63); {
 	case n >= firstJournal && name == journalName(n):
 		return roleJournal, n
-	case n > firstJournal && name == snapshotName(n):
+	case n >= firstSnapshot && name == snapshotName(n):
 		return roleSnapshot, n
 	}
 	return 0, 0
@@ -48,13 +51,18 @@ func isDraft(name string) bool {
 
 // A layout is our part of a directory. Other files are left alone.
 type layout struct {
-	snapshot uint64   // the latest, or 0
-	journals []uint64 // those that it does not replace, in order
-	obsolete []string // those that it does, older snapshots and drafts
+	snapshot  uint64   // the latest, or 0
+	journals  []uint64 // those that it does not replace, in order
+	obsolete  []string // those that it does, older snapshots and drafts
+	restoring bool
 }
 
-func list(dir disk.Dir) (l layout, err error) {
+func list(dir disk.Dir) (layout, error) {
 	names, err := dir.List()
+	return layoutOf(names), err
+}
+
+func layoutOf(names []string) (l layout) {
 	for _, name := range names {
 		if role, n := parseName(name); role == roleSnapshot {
 			l.snapshot = max(l.snapshot, n)
@@ -69,7 +77,9 @@ func list(dir disk.Dir) (l layout, err error) {
 		}
 	}
 	slices.Sort(l.journals)
-	return l, err
+	// Version 1 had no marker, but only a restore drafts a snapshot before any journal.
+	l.restoring = slices.Contains(names, restoringName) || l.empty() && slices.Contains(names, snapshotName(firstSnapshot)+draftSuffix)
+	return l
 }
 
 func (l layout) empty() bool { return l.snapshot == 0 && len(l.journals) == 0 }

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/binary"
 	"hash/crc32"
@@ -20,7 +21,7 @@ import (
 // a crash has left in this one, can pass for data when damage is searched.
 const (
 	magic         = "urlshort"
-	formatVersion = 1
+	formatVersion = 2 // added extras and named records to version 1, and changed nothing
 
 	checksumSize = 4
 	preambleSize = len(magic) + 4 + checksumSize
@@ -38,14 +39,14 @@ var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )
 
-// sum writes, into the end of b, the checksum of the rest of it.
-func sum(seed uint32, b []byte) {
+// putChecksum writes, into the end of b, the checksum of the rest of it.
+func putChecksum(seed uint32, b []byte) {
 	n := len(b) - checksumSize
 	le.PutUint32(b[n:], crc32.Update(seed, castagnoli, b[:n]))
 }
 
-// sound reports whether b is as sum left it.
-func sound(seed uint32, b []byte) bool {
+// checksumMatches reports whether b is as putChecksum left it.
+func checksumMatches(seed uint32, b []byte) bool {
 	n := len(b) - checksumSize
 	return le.Uint32(b[n:]) == crc32.Update(seed, castagnoli, b[:n])
 }
@@ -53,8 +54,17 @@ func sound(seed uint32, b []byte) bool {
 func preamble(version uint32) []byte {
 	b := make([]byte, preambleSize)
 	le.PutUint32(b[copy(b, magic):], version)
-	sum(0, b)
+	putChecksum(0, b)
 	return b
+}
+
+// parsePreamble returns the format version of the file that b begins, if it does.
+func parsePreamble(b []byte) (version uint32, ok bool) {
+	if len(b) < preambleSize {
+		return 0, false
+	}
+	version = le.Uint32(b[len(magic):])
+	return version, bytes.HasPrefix(b, preamble(version))
 }
 
 type head struct {
@@ -65,7 +75,7 @@ type head struct {
 
 // parseHead reads the frame head that b begins with, if it does.
 func parseHead(b []byte) (head, bool) {
-	if len(b) < frameHead || !sound(0, b[:frameHead]) {
+	if len(b) < frameHead || !checksumMatches(0, b[:frameHead]) {
 		return head{}, false
 	}
 	h := head{le.Uint32(b), int64(le.Uint64(b[4:])), int64(le.Uint32(b[12:]))}
@@ -80,10 +90,10 @@ func sealFrame(frame records, salt uint32, offset int64) {
 	le.PutUint32(frame, salt)
 	le.PutUint64(frame[4:], uint64(offset))
 	le.PutUint32(frame[12:], uint32(len(frame)-frameHead))
-	sum(0, frame[:frameHead])
+	putChecksum(0, frame[:frameHead])
 	for rest := frame[frameHead:]; len(rest) > 0; {
 		n := recordSize(rest)
-		sum(salt, rest[:n])
+		putChecksum(salt, rest[:n])
 		rest = rest[n:]
 	}
 }

@@ -87,7 +87,7 @@ func (n *node) run() (stop func()) {
 	}
 }
 
-func link(code string) store.Link {
+func alias(code string) store.Link {
 	return store.Link{Code: code, Kind: store.Alias, Owner: "alice", CreatedAt: created, Settings: store.Settings{URL: "https://example.com/" + code}}
 }
 
@@ -99,6 +99,7 @@ func fullLink() store.Link {
 			URL: "https://example.com/full?a=b#c", Title: "A \"title\"\n", Tags: []string{"one", "två"},
 			NotBefore: time.Date(1960, 1, 1, 0, 0, 0, 0, time.UTC), ExpiresAt: time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC),
 			MaxHits: 1 << 63, Disabled: true, ForwardQuery: true, RedirectStatus: 308, CacheSeconds: 86_400,
+			Extras: store.Extras{}.With(9000, "of a later version").With(9001, "\x00\xff"),
 		},
 	}
 }
@@ -112,7 +113,7 @@ func (n *node) generate(token string) (code string, err error) {
 	if code, err = n.keys.Next(ctx); err != nil {
 		return "", err
 	}
-	l := link(code)
+	l := alias(code)
 	l.Kind = store.Generated
 	_, err = n.links.Add(ctx, l, store.Claim{Token: token})
 	return code, err

@@ -14,6 +14,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -53,14 +54,16 @@ type Analytics interface {
 // blockSize is how many keys one fsync pays for, and a restart may skip.
 const blockSize = 1 << 14
 
-// A Journal is a store.Journal and a keygen.Source. It is safe for concurrent
-// use once Load has returned.
+// A Journal is a store.Journal, a keygen.Source and a named.Records. It is safe
+// for concurrent use once Load has returned.
 type Journal struct {
 	state State
 	taps  taps
+	named namedRecords
 
 	keys     atomic.Pointer[keys]
 	keysTurn sync.Mutex // held by whoever is changing keys
+	leapt    bool       // this process has reserved a block; guarded by keysTurn
 
 	// The rest is unused without a directory.
 	dir     disk.Dir
@@ -76,7 +79,7 @@ type Journal struct {
 	compactions, compactionFailures atomic.Int64
 }
 
-// InMemory returns a Journal that touches no disk, and only serves Backup.
+// InMemory returns a Journal that touches no disk, and only serves Backup and named records.
 func InMemory() *Journal {
 	j := new(Journal)
 	j.keys.Store(&keys{secret: keygen.NewSecret()})
@@ -92,33 +95,36 @@ func (j *Journal) KeyOptions() keygen.Options {
 func (j *Journal) currentKeys() keys { return *j.keys.Load() }
 
 // Reserve implements keygen.Source. The block's end is on the disk before any
-// of its numbers is used.
+// of its numbers is used. Nothing tells a directory from an older copy of it,
+// so the first block of every process comes after a leap.
 func (j *Journal) Reserve(context.Context) (block keygen.Block, err error) {
-	err = j.changeKeys(func(k *keys) {
-		block = keygen.Block{First: k.mark, End: min(k.mark+blockSize, keygen.Space)}
-		k.mark = block.End
-	})
+	j.keysTurn.Lock()
+	defer j.keysTurn.Unlock()
+	k := j.currentKeys()
+	if j.dir != nil && !j.leapt {
+		k.skip(keygen.Leap())
+	}
+	block.First = k.mark
+	k.skip(blockSize)
+	block.End = k.mark
+	err = j.saveKeys(k)
+	j.leapt = j.leapt || err == nil
 	return block, err
 }
 
 // KeepFirstKey saves the hash of a first admin key unless one is saved already,
 // and returns the one that is.
 func (j *Journal) KeepFirstKey(_ context.Context, hash string) (kept string, err error) {
-	err = j.changeKeys(func(k *keys) {
-		if k.adminKey == "" {
-			k.adminKey = hash
-		}
-		kept = k.adminKey
-	})
-	return kept, err
-}
-
-func (j *Journal) changeKeys(change func(*keys)) error {
 	j.keysTurn.Lock()
 	defer j.keysTurn.Unlock()
+	k := j.currentKeys()
+	k.adminKey = cmp.Or(k.adminKey, hash)
+	return k.adminKey, j.saveKeys(k)
+}
+
+// saveKeys replaces the keys. The caller has keysTurn.
+func (j *Journal) saveKeys(k keys) error {
 	old := j.currentKeys()
-	k := old
-	change(&k)
 	// Memory first. The other way round, a compaction that came in between would
 	// copy the old keys, and remove the only journal with the new.
 	j.keys.Store(&k)
@@ -131,6 +137,8 @@ func (j *Journal) changeKeys(change func(*keys)) error {
 	}
 	return err
 }
+
+func (k *keys) skip(n uint64) { k.mark = min(k.mark+n, keygen.Space) }
 
 // merge takes in another copy of the keys, unless it has another secret.
 func (k *keys) merge(other keys) bool {

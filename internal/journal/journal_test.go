@@ -34,16 +34,16 @@ func pass(d time.Duration) {
 func TestWritersShareAnFsync(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n, dir := fresh(t)
-		require.NoError(t, n.add(link("old")))
+		require.NoError(t, n.add(alias("old")))
 		before := n.Status().Syncs
 
 		n.out.turn.Lock() // as an fsync in progress does
 		const writers = 50
 		var wg sync.WaitGroup
 		for i := range writers {
-			wg.Go(func() { assert.NoError(t, n.Record([]store.Change{{Link: link(fmt.Sprint(100 + i))}})) })
+			wg.Go(func() { assert.NoError(t, n.Record([]store.Change{{Link: alias(fmt.Sprint(100 + i))}})) })
 		}
-		size := len(records(nil).change(&store.Change{Link: link("100")}))
+		size := len(records(nil).change(&store.Change{Link: alias("100")}))
 		for waiting := 0; waiting < writers; runtime.Gosched() {
 			n.out.mu.Lock()
 			if g := n.out.group; g != nil {
@@ -65,7 +65,7 @@ func TestBackgroundSavesHitsAndAnalytics(t *testing.T) {
 		n, dir := fresh(t)
 		defer n.run()()
 		for i := range 1000 {
-			require.NoError(t, n.add(link(fmt.Sprint(i))))
+			require.NoError(t, n.add(alias(fmt.Sprint(i))))
 		}
 		pass(time.Second)
 		before := n.Status().Bytes
@@ -87,10 +87,10 @@ func TestBackgroundSavesHitsAndAnalytics(t *testing.T) {
 
 func TestRecreatedAliasStartsAfresh(t *testing.T) {
 	n, dir := fresh(t)
-	require.NoError(t, errors.Join(n.add(link("a")), n.add(link("b")), n.hit("a")))
+	require.NoError(t, errors.Join(n.add(alias("a")), n.add(alias("b")), n.hit("a")))
 	n.analytics.set("b", "clicks")
 	old, err := n.links.Get(ctx, "a")
-	require.NoError(t, errors.Join(err, n.saveHits(), n.saveAnalytics(false), n.remove("a"), n.remove("b"), n.add(link("a"))))
+	require.NoError(t, errors.Join(err, n.saveHits(), n.saveAnalytics(false), n.remove("a"), n.remove("b"), n.add(alias("a"))))
 	require.NoError(t, errors.Join(n.links.Hit(ctx, old), n.Close())) // a redirect that was under way
 
 	n = start(t, dir)
@@ -111,14 +111,14 @@ func TestFullDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n, dir := fresh(t)
 		defer n.run()()
-		limited := link("limited")
+		limited := alias("limited")
 		limited.MaxHits = 1
-		require.NoError(t, errors.Join(n.add(link("plain")), n.add(limited)))
+		require.NoError(t, errors.Join(n.add(alias("plain")), n.add(limited)))
 
 		dir.Fail(func(c faulty.Call) bool { return c.Op == "write" })
 		require.NoError(t, n.hit("plain"))
 		pass(time.Minute)
-		assert.ErrorIs(t, n.add(link("refused")), faulty.ErrInjected)
+		assert.ErrorIs(t, n.add(alias("refused")), faulty.ErrInjected)
 		assert.ErrorIs(t, n.hit("limited"), faulty.ErrInjected)
 		assert.NoError(t, n.hit("plain"))
 		assert.True(t, n.Status().Failing)
@@ -137,26 +137,26 @@ func TestFullDisk(t *testing.T) {
 func TestFailedFsyncIsNotRetried(t *testing.T) {
 	n, dir := fresh(t)
 	dir.Fail(func(c faulty.Call) bool { return c.Op == "sync" || c.Op == "truncate" })
-	require.Error(t, n.add(link("refused")))
+	require.Error(t, n.add(alias("refused")))
 	dir.Fail(func(c faulty.Call) bool {
 		assert.NotEqual(t, "journal-00000002", c.Name, "the failed file was used again")
 		return false
 	})
-	require.Error(t, n.add(link("too-soon")))
-	require.NoError(t, errors.Join(n.recover(), n.add(link("later")), n.Close()))
+	require.Error(t, n.add(alias("too-soon")))
+	require.NoError(t, errors.Join(n.recover(), n.add(alias("later")), n.Close()))
 	assert.Equal(t, []string{"later"}, start(t, faulty.New(dir.Files())).view().codes())
 }
 
 func TestCloseSavesWhatAFailureDropped(t *testing.T) {
 	n, dir := fresh(t)
-	require.NoError(t, errors.Join(n.add(link("a")), n.hit("a")))
+	require.NoError(t, errors.Join(n.add(alias("a")), n.hit("a")))
 	n.analytics.set("a", "clicks")
 	dir.Fail(func(faulty.Call) bool { return true })
 	require.Error(t, n.saveAnalytics(false))
 	require.Error(t, n.saveAll())
 	dir.Fail(nil)
 	require.NoError(t, n.Close())
-	assert.ErrorIs(t, n.add(link("b")), errClosed)
+	assert.ErrorIs(t, n.add(alias("b")), errClosed)
 
 	n = start(t, dir)
 	assert.EqualValues(t, 1, n.view()["a"].Hits)
@@ -171,7 +171,7 @@ func TestFailedCompactionIsTriedAgain(t *testing.T) {
 		defer n.run()()
 		pass(time.Minute)
 		assert.EqualValues(t, 3, n.Status().CompactionFailures)
-		assert.NoError(t, n.add(link("a")))
+		assert.NoError(t, n.add(alias("a")))
 		dir.Fail(nil)
 		pass(time.Minute)
 		assert.Len(t, dir.Files(), 2)
@@ -192,7 +192,7 @@ func TestDirectoryStaysWithinThreeSnapshots(t *testing.T) {
 			require.Less(t, dir.Peak(), 3*snapshot+allowance+3*size)
 		}
 		for i := range links {
-			l := link(fmt.Sprint(i))
+			l := alias(fmt.Sprint(i))
 			l.Title, snapshot = big, snapshot+size
 			step(n.add(l))
 		}
@@ -210,7 +210,7 @@ func TestDirectoryStaysWithinThreeSnapshots(t *testing.T) {
 func TestAnalyticsYieldToASnapshot(t *testing.T) {
 	n, dir := fresh(t)
 	for i := range 10 {
-		require.NoError(t, n.add(link(fmt.Sprint(i))))
+		require.NoError(t, n.add(alias(fmt.Sprint(i))))
 		n.analytics.set(fmt.Sprint(i), strings.Repeat("x", 1<<20))
 	}
 	require.ErrorIs(t, n.saveAnalytics(true), errCompactFirst)

@@ -7,7 +7,7 @@ import (
 )
 
 // Load fills an empty state from the directory, and keeps it from then on. Only
-// if all is sound does it change anything: it cuts off a torn tail, and removes
+// if all is intact does it change anything: it cuts off a torn tail, and removes
 // what a compaction left behind.
 func (j *Journal) Load(state State) error {
 	j.state = state
@@ -37,6 +37,9 @@ func (j *Journal) replay(r *reader) error {
 			var own record // Tokens keeps strings, and those of rec would keep their whole frame
 			own.decode(strings.Clone(raw))
 			j.remember(own.change.Token, own.change.Link)
+		}
+		if rec.kind == kindNamed {
+			j.named.apply(rec.named)
 		}
 		if rec.kind == kindPut || rec.kind == kindRemove || rec.kind == kindCount {
 			if !inSnapshot {
@@ -80,11 +83,13 @@ func (j *Journal) resume() error {
 		if last.torn > 0 {
 			j.log.Warn("cut off a torn tail; after a crash, that is a write which was never answered",
 				"file", journalName(last.number), "offset", last.size, "bytes", last.torn)
-			// Open's leap must outlast the tail. If this fails, the next journal's header has it.
-			_ = j.append(records(nil).keys(j.currentKeys()))
 		}
 		for _, file := range journals {
 			j.out.written.Add(file.size)
+		}
+		if last.version < formatVersion {
+			j.log.Info("upgrading the data directory, which earlier versions of urlshort will then refuse", "from", last.version, "to", formatVersion)
+			j.out.retire()
 		}
 	}
 	if j.found.snapshot == 0 { // so that the secret is in two files before any key is made with it

@@ -30,11 +30,12 @@ type survey struct {
 }
 
 type journalFile struct {
-	number uint64
-	salt   uint32
-	size   int64 // up to the end of the last frame that counts
-	torn   int64 // bytes after that, in the last journal
-	sealed bool
+	number  uint64
+	version uint32
+	salt    uint32
+	size    int64 // up to the end of the last frame that counts
+	torn    int64 // bytes after that, in the last journal
+	sealed  bool
 }
 
 // Open locks a directory, which it makes if need be, and checks its journals.
@@ -50,8 +51,6 @@ func Open(dir disk.Dir, log *slog.Logger) (*Journal, error) {
 	}
 	if len(found.journals) == 0 {
 		found.keys.secret = keygen.NewSecret()
-	} else if found.journals[len(found.journals)-1].torn > 0 {
-		found.keys.leap() // a file that was cut short looks the same, and may have lost a reservation
 	}
 	j := &Journal{dir: dir, lock: lock, log: log, found: found, wake: make(chan struct{}, 1)}
 	j.keys.Store(&found.keys)
@@ -64,6 +63,9 @@ func surveyDir(dir disk.Dir) (s survey, err error) {
 	l, err := list(dir)
 	if err != nil {
 		return s, err
+	}
+	if l.restoring {
+		return s, errRestoring
 	}
 	if s.snapshot = l.snapshot; s.snapshot != 0 {
 		if err := read(dir, snapshotName(s.snapshot), s.mergeKeys); err != nil {
@@ -118,7 +120,7 @@ func (s *survey) surveyJournal(r *reader, next *header) (file journalFile, err e
 			err = readErr
 		}
 	}
-	return journalFile{r.header.number, r.salt, r.at, r.size - r.at, r.sealed}, err
+	return journalFile{r.header.number, r.version, r.salt, r.at, r.size - r.at, r.sealed}, err
 }
 
 // each calls use with a reader of all that counts in each file, in order.

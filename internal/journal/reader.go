@@ -21,7 +21,7 @@ func (e *DamageError) Error() string {
 	return fmt.Sprintf("%s is damaged at offset %d: %s", e.File, e.Offset, e.Problem)
 }
 
-// A VersionError is a sound file in a format that a later urlshort writes.
+// A VersionError is an intact file in a format that a later urlshort writes.
 type VersionError struct {
 	File    string
 	Version uint32
@@ -38,12 +38,13 @@ func isDamage(err error) bool {
 
 // A reader goes through a file, with one frame in memory at a time.
 type reader struct {
-	header header
-	keys   keys
-	salt   uint32
-	at     int64 // the end of the last sound frame
-	size   int64 // where to stop
-	sealed bool  // the last sound frame holds no change
+	version uint32
+	header  header
+	keys    keys
+	salt    uint32
+	at      int64 // the end of the last intact frame
+	size    int64 // where to stop
+	sealed  bool  // the last intact frame holds no change
 
 	name   string
 	file   io.ReaderAt
@@ -57,13 +58,14 @@ func newReader(name string, file io.ReaderAt, size int64) (*reader, error) {
 	r := &reader{name: name, file: file, size: size}
 	r.in = bufio.NewReaderSize(io.NewSectionReader(file, 0, size), int(min(size, chunkSize)))
 	b, err := r.take(int64(preambleSize), 0)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case string(b[:len(magic)]) != magic || !sound(0, b):
+	}
+	var ok bool
+	if r.version, ok = parsePreamble(b); !ok {
 		return nil, r.damage(0, "it does not begin as urlshort's files do")
-	case le.Uint32(b[len(magic):]) > formatVersion:
-		return nil, &VersionError{name, le.Uint32(b[len(magic):])}
+	} else if r.version > formatVersion {
+		return nil, &VersionError{name, r.version}
 	}
 	r.at = int64(preambleSize)
 
@@ -119,7 +121,7 @@ func (r *reader) check() ([]byte, error) {
 	}
 	for rest := b; len(rest) > 0; {
 		n := recordSize(rest)
-		if n == 0 || !sound(r.salt, rest[:n]) {
+		if n == 0 || !checksumMatches(r.salt, rest[:n]) {
 			return nil, r.damage(r.at+frameHead+int64(len(b)-len(rest)), "a record does not match its checksum")
 		}
 		rest = rest[n:]

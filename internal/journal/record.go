@@ -1,9 +1,8 @@
 package journal
 
 import (
-	"encoding/binary"
-	"time"
-
+	"example.com/urlshort/internal/link"
+	"example.com/urlshort/internal/named"
 	"example.com/urlshort/keygen"
 	"example.com/urlshort/store"
 )
@@ -21,8 +20,8 @@ const (
 	maxBody        = 1<<24 - 1
 )
 
-// The numbers of kinds and the bits of fields are the file format. Add to them,
-// with a new formatVersion; never change one.
+// The numbers of kinds are the file format: never change one. Nor should a new
+// one be needed, since a link takes extras and all else can be a named record.
 type kind uint8
 
 const (
@@ -34,30 +33,7 @@ const (
 	kindToken     kind = 6 // an idempotency record, apart from its Put
 	kindAnalytics kind = 7
 	kindEnd       kind = 8 // the last record of a snapshot
-)
-
-// A link has a bit for each field that is set. The values follow in this order.
-const (
-	hasURL = 1 << iota
-	hasOwner
-	hasCreatedAt
-	hasHits
-	hasKind
-	hasToken
-	isDeleted
-	hasTitle
-	hasTags
-	hasNotBefore
-	hasExpiresAt
-	hasMaxHits
-	hasRedirectStatus
-	hasCacheSeconds
-	hasImportedAt
-	isDisabled
-	isForwardQuery
-	isReusable
-
-	knownFields = 1<<iota - 1
+	kindNamed     kind = 9 // since version 2
 )
 
 // A header says which file this is, so that none can pass for another.
@@ -93,102 +69,57 @@ type record struct {
 	keys      keys
 	change    store.Change
 	analytics string
+	named     namedChange
 }
 
 // records is a run of encoded records.
 type records []byte
 
-func (b records) begin(k kind) records     { return append(b, byte(k), 0, 0, 0) }
-func (b records) number(n uint64) records  { return binary.AppendUvarint(b, n) }
-func (b records) text(s string) records    { return append(b.number(uint64(len(s))), s...) }
-func (b records) time(t time.Time) records { return binary.AppendVarint(b, t.Unix()) }
+// begin adds the head of a record, whose body is then to be written and passed to finish.
+func (b records) begin(k kind) link.Writer { return link.Writer(append(b, byte(k), 0, 0, 0)) }
 
-// finish ends the record that begins at start.
-func (b records) finish(start int) records {
-	n := len(b) - start - recordHead
-	b[start+1], b[start+2], b[start+3] = byte(n), byte(n>>8), byte(n>>16)
-	return append(b, 0, 0, 0, 0)
+// finish ends the record that was begun after b.
+func (b records) finish(w link.Writer) records {
+	n := len(w) - len(b) - recordHead
+	w[len(b)+1], w[len(b)+2], w[len(b)+3] = byte(n), byte(n>>8), byte(n>>16)
+	return records(append(w, 0, 0, 0, 0))
 }
 
 func (b records) header(h header) records {
-	return b.begin(kindHeader).number(uint64(h.role)).number(h.number).number(uint64(h.previous)).finish(len(b))
+	return b.finish(b.begin(kindHeader).Number(uint64(h.role)).Number(h.number).Number(uint64(h.previous)))
 }
 
 func (b records) keys(k keys) records {
-	return b.begin(kindKeys).text(string(k.secret[:])).number(k.mark).text(k.adminKey).finish(len(b))
+	return b.finish(b.begin(kindKeys).Text(string(k.secret[:])).Number(k.mark).Text(k.adminKey))
 }
 
 func (b records) analytics(blob []byte) records {
-	return append(b.begin(kindAnalytics).number(uint64(len(blob))), blob...).finish(len(b))
+	return b.finish(append(b.begin(kindAnalytics).Number(uint64(len(blob))), blob...))
 }
 
-func (b records) end() records { return b.begin(kindEnd).finish(len(b)) }
+func (b records) named(c namedChange) records {
+	w := b.begin(kindNamed).Text(string(c.kind)).Text(c.id)
+	if !c.removed {
+		w = w.Text(c.value)
+	}
+	return b.finish(w)
+}
+
+func (b records) end() records { return b.finish(b.begin(kindEnd)) }
 
 func (b records) change(c *store.Change) records {
 	l := &c.Link
 	switch c.Op {
 	case store.OpRemove:
-		return b.begin(kindRemove).text(l.Code).number(l.Seq).finish(len(b))
+		return b.finish(b.begin(kindRemove).Text(l.Code).Number(l.Seq))
 	case store.OpCount:
-		return b.begin(kindCount).text(l.Code).number(l.Seq).number(l.Hits).finish(len(b))
+		return b.finish(b.begin(kindCount).Text(l.Code).Number(l.Seq).Number(l.Hits))
 	}
 	return b.link(kindPut, l, c.Token)
 }
 
 func (b records) link(k kind, l *store.Link, token string) records {
-	start := len(b)
-	has := bit(l.URL != "", hasURL) | bit(l.Owner != "", hasOwner) | bit(!l.CreatedAt.IsZero(), hasCreatedAt) |
-		bit(l.Hits != 0, hasHits) | bit(l.Kind != store.Generated, hasKind) | bit(token != "", hasToken) |
-		bit(l.Deleted, isDeleted) | bit(l.Title != "", hasTitle) | bit(len(l.Tags) != 0, hasTags) |
-		bit(!l.NotBefore.IsZero(), hasNotBefore) | bit(!l.ExpiresAt.IsZero(), hasExpiresAt) |
-		bit(l.MaxHits != 0, hasMaxHits) | bit(l.RedirectStatus != 0, hasRedirectStatus) |
-		bit(l.CacheSeconds != 0, hasCacheSeconds) | bit(!l.ImportedAt.IsZero(), hasImportedAt) |
-		bit(l.Disabled, isDisabled) | bit(l.ForwardQuery, isForwardQuery) | bit(l.Reusable, isReusable)
-
-	b = b.begin(k).text(l.Code).number(l.Seq).number(has)
-	for rest := has; rest != 0; rest &= rest - 1 {
-		switch rest & -rest {
-		case hasURL:
-			b = b.text(l.URL)
-		case hasOwner:
-			b = b.text(l.Owner)
-		case hasCreatedAt:
-			b = b.time(l.CreatedAt)
-		case hasHits:
-			b = b.number(l.Hits)
-		case hasKind:
-			b = b.number(uint64(l.Kind))
-		case hasToken:
-			b = b.text(token)
-		case hasTitle:
-			b = b.text(l.Title)
-		case hasTags:
-			b = b.number(uint64(len(l.Tags)))
-			for _, tag := range l.Tags {
-				b = b.text(tag)
-			}
-		case hasNotBefore:
-			b = b.time(l.NotBefore)
-		case hasExpiresAt:
-			b = b.time(l.ExpiresAt)
-		case hasMaxHits:
-			b = b.number(l.MaxHits)
-		case hasRedirectStatus:
-			b = b.number(uint64(l.RedirectStatus))
-		case hasCacheSeconds:
-			b = b.number(uint64(l.CacheSeconds))
-		case hasImportedAt:
-			b = b.time(l.ImportedAt)
-		}
-	}
-	return b.finish(start)
-}
-
-func bit(set bool, field uint64) uint64 {
-	if set {
-		return field
-	}
-	return 0
+	return b.finish(link.Append(b.begin(k), l, token))
 }
 
 // recordSize returns the size of the record that b begins with, or 0 if b is
@@ -207,120 +138,32 @@ func recordSize[T ~string | ~[]byte](b T) int {
 // r are parts of raw: clone those that are to be kept.
 func (r *record) decode(raw string) bool {
 	*r = record{kind: kind(raw[0])}
-	d := decoder{rest: raw[recordHead : len(raw)-checksumSize]}
+	d := link.Reader{Rest: raw[recordHead : len(raw)-checksumSize]}
 	c := &r.change
 	switch r.kind {
 	case kindHeader:
-		r.header = header{role(d.upTo(uint64(roleBackup))), d.number(), int64(d.upTo(1<<63 - 1))}
+		r.header = header{role(d.UpTo(uint64(roleBackup))), d.Number(), int64(d.UpTo(1<<63 - 1))}
 	case kindKeys:
-		secret := d.text()
+		secret := d.Text()
 		copy(r.keys.secret[:], secret)
-		r.keys.mark, r.keys.adminKey = d.upTo(keygen.Space), d.text()
-		d.bad = d.bad || len(secret) != len(r.keys.secret) || r.keys.secret == keygen.Secret{}
+		r.keys.mark, r.keys.adminKey = d.UpTo(keygen.Space), d.Text()
+		d.Bad = d.Bad || len(secret) != len(r.keys.secret) || r.keys.secret == keygen.Secret{}
 	case kindPut, kindToken:
-		d.link(c)
+		c.Token = link.Decode(&d, &c.Link)
 	case kindRemove:
-		c.Op, c.Link.Code, c.Link.Seq = store.OpRemove, d.text(), d.number()
+		c.Op, c.Link.Code, c.Link.Seq = store.OpRemove, d.Text(), d.Number()
 	case kindCount:
-		c.Op, c.Link.Code, c.Link.Seq, c.Link.Hits = store.OpCount, d.text(), d.number(), d.number()
+		c.Op, c.Link.Code, c.Link.Seq, c.Link.Hits = store.OpCount, d.Text(), d.Number(), d.Number()
 	case kindAnalytics:
-		r.analytics = d.text()
+		r.analytics = d.Text()
+	case kindNamed:
+		r.named = namedChange{kind: named.Kind(d.Text()), id: d.Text()}
+		if r.named.removed = d.Rest == ""; !r.named.removed {
+			r.named.value = d.Text()
+		}
 	case kindEnd:
 	default:
 		return false
 	}
-	return !d.bad && d.rest == ""
-}
-
-// A decoder takes values from the front of a body. Once it is bad it gives zeros.
-type decoder struct {
-	rest string
-	bad  bool
-}
-
-func (d *decoder) fail() uint64 {
-	d.rest, d.bad = "", true
-	return 0
-}
-
-func (d *decoder) number() uint64 {
-	n, size := binary.Uvarint([]byte(d.rest[:min(len(d.rest), binary.MaxVarintLen64)]))
-	if size <= 0 {
-		return d.fail()
-	}
-	d.rest = d.rest[size:]
-	return n
-}
-
-func (d *decoder) upTo(most uint64) uint64 {
-	if n := d.number(); n <= most {
-		return n
-	}
-	return d.fail()
-}
-
-// length reads a count of things that each take at least a byte.
-func (d *decoder) length() uint64 {
-	if n := d.number(); n <= uint64(len(d.rest)) {
-		return n
-	}
-	return d.fail()
-}
-
-func (d *decoder) text() (s string) {
-	n := d.length()
-	s, d.rest = d.rest[:n], d.rest[n:]
-	return s
-}
-
-func (d *decoder) time() time.Time {
-	n := d.number()
-	return time.Unix(int64(n>>1)^-int64(n&1), 0).UTC()
-}
-
-func (d *decoder) link(c *store.Change) {
-	l := &c.Link
-	l.Code, l.Seq = d.text(), d.number()
-	for rest := d.upTo(knownFields); rest != 0; rest &= rest - 1 {
-		switch rest & -rest {
-		case hasURL:
-			l.URL = d.text()
-		case hasOwner:
-			l.Owner = d.text()
-		case hasCreatedAt:
-			l.CreatedAt = d.time()
-		case hasHits:
-			l.Hits = d.number()
-		case hasKind:
-			l.Kind = store.Kind(d.upTo(uint64(store.Alias)))
-		case hasToken:
-			c.Token = d.text()
-		case isDeleted:
-			l.Deleted = true
-		case hasTitle:
-			l.Title = d.text()
-		case hasTags:
-			for n := d.length(); n > 0 && !d.bad; n-- {
-				l.Tags = append(l.Tags, d.text())
-			}
-		case hasNotBefore:
-			l.NotBefore = d.time()
-		case hasExpiresAt:
-			l.ExpiresAt = d.time()
-		case hasMaxHits:
-			l.MaxHits = d.number()
-		case hasRedirectStatus:
-			l.RedirectStatus = int(d.number())
-		case hasCacheSeconds:
-			l.CacheSeconds = int(d.number())
-		case hasImportedAt:
-			l.ImportedAt = d.time()
-		case isDisabled:
-			l.Disabled = true
-		case isForwardQuery:
-			l.ForwardQuery = true
-		case isReusable:
-			l.Reusable = true
-		}
-	}
+	return d.Done()
 }

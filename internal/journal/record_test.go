@@ -49,7 +49,8 @@ func TestAnyLinkComesBack(t *testing.T) {
 }
 
 func TestUnknownFieldIsRefused(t *testing.T) {
-	assert.False(t, new(record).decode(string(records(nil).begin(kindPut).text("a").number(1).number(knownFields+1).finish(0))))
+	var b records
+	assert.False(t, new(record).decode(string(b.finish(b.begin(kindPut).Text("a").Number(1).Number(1<<18)))))
 }
 
 // FuzzRecord reaches the decoder, which checksums keep FuzzReader away from.
@@ -59,13 +60,14 @@ func FuzzRecord(f *testing.F) {
 		records(nil).change(&store.Change{Op: store.OpCount, Link: fullLink()}),
 		records(nil).keys(InMemory().currentKeys()),
 		records(nil).header(header{roleJournal, 3, 100}),
+		records(nil).named(namedChange{kind: "k", id: "i", value: "v"}),
 		records(nil).analytics([]byte("a=1")),
 	} {
 		f.Add(recs[0], []byte(recs[recordHead:len(recs)-checksumSize]))
 	}
 	f.Fuzz(func(t *testing.T, k byte, body []byte) {
 		var rec, again record
-		if !rec.decode(string(append(records(nil).begin(kind(k)), body...).finish(0))) || rec.kind != kindPut {
+		if !rec.decode(string(records(nil).finish(append(records(nil).begin(kind(k)), body...)))) || rec.kind != kindPut {
 			return
 		}
 		encoded := records(nil).change(&rec.change)

@@ -17,8 +17,8 @@ var (
 
 // A Report says what Repair did.
 type Report struct {
-	Sound     bool     // nothing was wrong, and nothing was changed
-	Saved     int      // records of links, hits, tokens and analytics
+	Intact    bool     // nothing was wrong, and nothing was changed
+	Saved     int      // records
 	Lost      []Loss   // in the order of the files
 	Missing   []string // files
 	Aside     []string // the old files, by their new names
@@ -32,13 +32,13 @@ type Loss struct {
 	Code           string // of the link that it seems to begin with, if any
 }
 
-// Repair copies every record that is still sound, in order, into a new
+// Repair copies every record that is still intact, in order, into a new
 // snapshot, and then renames the old files. It holds no links in memory.
 func Repair(dir disk.Dir) (report Report, err error) {
 	l, err := list(dir) // before Lock, which would make a mistyped directory
 	if err != nil {
 		return report, err
-	} else if l.empty() {
+	} else if l.empty() && !l.restoring {
 		return report, errNoData
 	}
 	lock, err := dir.Lock()
@@ -47,7 +47,7 @@ func Repair(dir disk.Dir) (report Report, err error) {
 	}
 	defer lock.Close()
 	if err := verify(dir); !Repairable(err) {
-		return Report{Sound: err == nil}, err
+		return Report{Intact: err == nil}, err
 	}
 	if l, err = list(dir); err != nil {
 		return report, err

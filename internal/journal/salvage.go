@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/urlshort/internal/link"
 )
 
 // A window is the part of a file that salvage is looking at. It is kept twice,
@@ -48,7 +50,7 @@ func findSalt(file io.ReaderAt, size int64) (salt uint32, err error) {
 	return salt, nil
 }
 
-// salvage shows visit every sound record of a file, wherever it stands and
+// salvage shows visit every intact record of a file, wherever it stands and
 // whatever became of its frame, and returns the stretches in between. After
 // damage it tries each byte in turn as a record's first.
 func salvage(file io.ReaderAt, size int64, salt uint32, visit visitor) (lost []Loss, err error) {
@@ -62,7 +64,7 @@ func salvage(file io.ReaderAt, size int64, salt uint32, visit visitor) (lost []L
 		}
 		// Decoding comes before the checksum: it turns garbage down at once, where
 		// a checksum would first run over all the length that the garbage claims.
-		if n := recordSize(b); n > 0 && rec.decode(text[:n]) && sound(salt, b[:n]) {
+		if n := recordSize(b); n > 0 && rec.decode(text[:n]) && checksumMatches(salt, b[:n]) {
 			if err := visit(&rec, text[:n]); err != nil {
 				return lost, err
 			}
@@ -70,7 +72,7 @@ func salvage(file io.ReaderAt, size int64, salt uint32, visit visitor) (lost []L
 		} else if h, ok := parseHead(b); ok && h.salt == salt {
 			offset += frameHead
 			frameEnd = offset + h.length
-		} else if offset == 0 && strings.HasPrefix(text, string(preamble(formatVersion))) {
+		} else if offset == 0 && hasPreamble(b) {
 			offset += int64(preambleSize)
 		} else {
 			if n := len(lost); n == 0 || lost[n-1].Offset+lost[n-1].Length != offset {
@@ -86,14 +88,19 @@ func salvage(file io.ReaderAt, size int64, salt uint32, visit visitor) (lost []L
 	return lost, nil
 }
 
+func hasPreamble(b []byte) bool {
+	_, ok := parsePreamble(b)
+	return ok
+}
+
 // guessCode returns the code of the damaged record that raw begins with, if it
 // has one that looks whole.
 func guessCode(raw string) string {
 	if len(raw) < recordHead || kind(raw[0]) < kindPut || kind(raw[0]) > kindToken {
 		return ""
 	}
-	const longestCode = 64 * utf8.UTFMax
-	code := (&decoder{rest: raw[recordHead:]}).text()
+	const longestCode = 512 * utf8.UTFMax // a domain and a path
+	code := (&link.Reader{Rest: raw[recordHead:]}).Text()
 	if len(code) > longestCode || !utf8.ValidString(code) || strings.ContainsFunc(code, unicode.IsControl) {
 		return ""
 	}

@@ -151,9 +151,9 @@ func (j *Journal) writeState(ctx context.Context, out io.Writer, h header, catch
 	if err != nil {
 		return c, err
 	}
-	for link := range j.state.Links.All() {
-		w.frame = w.frame.link(kindPut, &link, "")
-		c.count(kindPut, 0, link.Seq)
+	for l := range j.state.Links.All() {
+		w.frame = w.frame.link(kindPut, &l, "")
+		c.count(kindPut, 0, l.Seq)
 		if err := w.spill(); err != nil {
 			return c, err
 		}
@@ -168,6 +168,12 @@ func (j *Journal) writeState(ctx context.Context, out io.Writer, h header, catch
 	}
 	if catchUp != nil {
 		if err := catchUp(w); err != nil {
+			return c, err
+		}
+	}
+	for _, change := range j.named.snapshot() {
+		w.frame = w.frame.named(change)
+		if err := w.spill(); err != nil {
 			return c, err
 		}
 	}

@@ -3,11 +3,14 @@
 package disk
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/gofrs/flock"
 )
 
 // LockName is the empty file that Lock holds. It is never removed: two
@@ -24,6 +27,7 @@ type Dir interface {
 	// Lock makes the directory if need be, and keeps other processes out of it
 	// until Close, or until this one ends in any way.
 	Lock() (io.Closer, error)
+	// List names the files. Folders are somebody else's, and are left out.
 	List() ([]string, error)
 	Open(name string, mode Mode) (File, error)
 	Rename(from, to string) error
@@ -62,14 +66,11 @@ func (p Path) Lock() (io.Closer, error) {
 	if err := makeDir(filepath.Clean(string(p))); err != nil {
 		return nil, err
 	}
-	f, err := os.OpenFile(p.join(LockName), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
+	lock := flock.New(p.join(LockName), flock.SetFlag(os.O_RDWR|os.O_CREATE), flock.SetPermissions(0o600))
+	if locked, err := lock.TryLock(); !locked {
+		return nil, cmp.Or(err, ErrLocked)
 	}
-	if err := lock(f); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
+	return lock, nil
 }
 
 // makeDir is os.MkdirAll with each parent synced: else a power cut could take
@@ -92,7 +93,9 @@ func makeDir(path string) error {
 func (p Path) List() (names []string, err error) {
 	entries, err := os.ReadDir(string(p))
 	for _, e := range entries {
-		names = append(names, e.Name())
+		if info, err := os.Stat(p.join(e.Name())); err != nil || !info.IsDir() { // Stat follows a symbolic link
+			names = append(names, e.Name())
+		}
 	}
 	return names, err
 }
