@@ -1,6 +1,7 @@
 package clicks
 
 import (
+	"cmp"
 	"net/netip"
 	"os"
 
@@ -46,6 +47,10 @@ type Geo struct {
 	records map[uintptr]Country
 }
 
+// countryPaths are where databases keep the code: MaxMind and DB-IP, then IPinfo
+// Lite and ip-location-db, then IPinfo's others.
+var countryPaths = [][]any{{"country", "iso_code"}, {"country_code"}, {"country"}}
+
 // maxGeoRecords bounds Geo.records for a file with a record to each city.
 const maxGeoRecords = 1 << 14
 
@@ -70,15 +75,14 @@ func (g *Geo) country(addr netip.Addr) Country {
 	}
 	country, known := g.records[record.Offset()]
 	if !known {
-		// MaxMind and DB-IP use the first path; IPinfo and ip-location-db the second.
-		var code string
-		if err := record.DecodePath(&code, "country", "iso_code"); err != nil || code == "" {
-			_ = record.DecodePath(&code, "country_code") // a record with neither is unknown
+		for _, path := range countryPaths {
+			var code string
+			_ = record.DecodePath(&code, path...) // fails for a record of another layout
+			country = cmp.Or(country, parseCountry(code))
 		}
 		if len(g.records) == maxGeoRecords {
 			clear(g.records)
 		}
-		country = parseCountry(code)
 		g.records[record.Offset()] = country
 	}
 	return country

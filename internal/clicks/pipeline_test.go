@@ -118,8 +118,12 @@ func geoFile(t *testing.T, record string) string {
 	return path
 }
 
-func TestGeoReadsBothLayouts(t *testing.T) {
-	for _, record := range []string{"\xe1\x47country\xe1\x48iso_code\x42TR", "\xe2\x47country\x46Turkey\x4ccountry_code\x42TR"} {
+func TestGeoReadsEveryLayout(t *testing.T) {
+	for _, record := range []string{
+		"\xe1\x47country\xe1\x48iso_code\x42TR",
+		"\xe2\x47country\x46Turkey\x4ccountry_code\x42TR",
+		"\xe2\x47country\x42TR\x4ccountry_name\x46Turkey",
+	} {
 		geo, err := OpenGeo(geoFile(t, record))
 		require.NoError(t, err)
 		r := newReader(VisitorKey{}, geo)

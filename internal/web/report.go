@@ -1,14 +1,13 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
 	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/server"
+	"example.com/urlshort/shortener"
 )
 
 // A span is a range of time that the visitor can choose. It ends with the
@@ -61,10 +60,10 @@ func (s span) query(now time.Time, zone *time.Location) clicks.ReportQuery {
 	return q
 }
 
-type reportPage struct {
+// A linkReport is the part of a link's page that shows its clicks.
+type linkReport struct {
 	frame
 	Link   row
-	QR     picture
 	Span   span
 	Spans  []span
 	Report clicks.Report
@@ -74,27 +73,44 @@ type reportPage struct {
 	HintCountries bool // the visitor could give the server a source of them
 }
 
-func (s *Site) link(w http.ResponseWriter, r *server.Request) error {
-	link, err := r.OwnLink(r.Param("code"))
-	if err != nil {
-		return err
+func (s *Site) linkReport(r *server.Request, in frame, link shortener.Link) (part linkReport, err error) {
+	part = linkReport{frame: in, Link: s.row(r, in, link), Spans: spans}
+	if !in.HasReports {
+		return part, nil
 	}
-	page := reportPage{frame: s.frame(r, "links", cmp.Or(link.Title, link.Code)), Spans: spans}
-	page.Link = s.row(r, page.frame, link)
-	if page.QR, err = s.picture(r, link); err != nil {
-		return err
+	now := s.opts.Now()
+	part.Span = chooseSpan(r.URL.Query().Get("range"), now.Sub(link.CreatedAt))
+	if part.Report, err = s.opts.Reporter.Report(r.Context(), link, part.Span.query(now, in.Zone)); err != nil {
+		return part, err
 	}
-	if page.HasReports {
-		now := s.opts.Now()
-		page.Span = chooseSpan(r.URL.Query().Get("range"), now.Sub(link.CreatedAt))
-		if page.Report, err = s.opts.Reporter.Report(r.Context(), link, page.Span.query(now, page.Zone)); err != nil {
-			return err
+	part.Chart = newChart(part.Report.Series, part.Span.granularity, in.Zone)
+	part.Tables = tablesOf(part.Report)
+	part.HintCountries = in.Admin && !s.opts.HasCountries
+	return part, nil
+}
+
+const (
+	hotLinks  = 10
+	hotWindow = 5 * time.Minute
+)
+
+// A hotList is the caller's most clicked links, for the front page.
+type hotList []hotRow
+
+type hotRow struct {
+	row
+	Clicks uint64
+	Width  percent
+}
+
+func (s *Site) hotList(r *server.Request, in frame) (list hotList, err error) {
+	top, err := s.opts.Reporter.Top(r.Context(), r.Actor(), hotWindow, hotLinks)
+	for _, hot := range top {
+		if link, err := r.OwnLink(hot.Code); err == nil { // else deleted a moment ago
+			list = append(list, hotRow{s.row(r, in, link), hot.Clicks, share(hot.Clicks, top[0].Clicks)})
 		}
-		page.Chart = newChart(page.Report.Series, page.Span.granularity, page.Zone)
-		page.Tables = tablesOf(page.Report)
-		page.HintCountries = page.Admin && !s.opts.HasCountries
 	}
-	return s.render(w, http.StatusOK, "link", page)
+	return list, err
 }
 
 // tableRows are shown at once; the rest of a table is folded away.
