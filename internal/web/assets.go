@@ -19,6 +19,8 @@ var (
 	baseCSS string // all that an error page needs
 	//go:embed assets/pages.css
 	pagesCSS string
+	//go:embed assets/report.css
+	reportCSS string
 	//go:embed assets/pages.js
 	pagesJS string
 	//go:embed assets/import.js
@@ -38,7 +40,7 @@ type assets struct{ style, script, favicon asset }
 
 func loadAssets() assets {
 	return assets{
-		style:   newAsset("text/css; charset=utf-8", baseCSS+pagesCSS),
+		style:   newAsset("text/css; charset=utf-8", baseCSS+pagesCSS+reportCSS),
 		script:  newAsset("text/javascript; charset=utf-8", pagesJS+importJS),
 		favicon: newAsset("image/x-icon", faviconICO),
 	}

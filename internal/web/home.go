@@ -3,37 +3,26 @@ package web
 import (
 	"net/http"
 	"net/url"
-	"time"
 
 	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
 
-const (
-	recentLinks = 6 // about as tall as a full top list beside them
-	hotLinks    = 10
-	hotWindow   = 5 * time.Minute
-)
+const recentLinks = 6 // about as tall as a full top list beside them
 
 type homePage struct {
 	frame
 	Form   form
 	Made   *made
 	Recent []row
-	Hot    []hotRow
+	Hot    hotList
 }
 
 // made is a link that the visitor has just created.
 type made struct {
 	row
 	QR picture
-}
-
-type hotRow struct {
-	row
-	Clicks uint64
-	Width  percent
 }
 
 func (s *Site) home(w http.ResponseWriter, r *server.Request) error {
@@ -95,7 +84,7 @@ func (s *Site) renderHome(w http.ResponseWriter, r *server.Request, status int, 
 	return s.render(w, status, "home", page)
 }
 
-func (s *Site) addLists(r *server.Request, page *homePage) error {
+func (s *Site) addLists(r *server.Request, page *homePage) (err error) {
 	if page.Known {
 		recent, err := s.opts.Lister.List(r.Context(), catalog.Query{Caller: r.Actor(), Limit: recentLinks})
 		if err != nil {
@@ -104,15 +93,7 @@ func (s *Site) addLists(r *server.Request, page *homePage) error {
 		page.Recent = s.rows(r, page.frame, recent.Links)
 	}
 	if page.Known && page.HasReports {
-		top, err := s.opts.Reporter.Top(r.Context(), r.Actor(), hotWindow, hotLinks)
-		if err != nil {
-			return err
-		}
-		for _, hot := range top {
-			if link, err := r.OwnLink(hot.Code); err == nil { // else deleted a moment ago
-				page.Hot = append(page.Hot, hotRow{s.row(r, page.frame, link), hot.Clicks, share(hot.Clicks, top[0].Clicks)})
-			}
-		}
+		page.Hot, err = s.hotList(r, page.frame)
 	}
-	return nil
+	return err
 }

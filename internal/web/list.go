@@ -51,6 +51,29 @@ func (s *Site) rows(r *server.Request, in frame, links []shortener.Link) []row {
 	return rows
 }
 
+type detailPage struct {
+	frame
+	Link   row
+	QR     picture
+	Report linkReport
+}
+
+func (s *Site) link(w http.ResponseWriter, r *server.Request) error {
+	link, err := r.OwnLink(r.Param("code"))
+	if err != nil {
+		return err
+	}
+	page := detailPage{frame: s.frame(r, "links", cmp.Or(link.Title, link.Code))}
+	page.Link = s.row(r, page.frame, link)
+	if page.QR, err = s.picture(r, link); err != nil {
+		return err
+	}
+	if page.Report, err = s.linkReport(r, page.frame, link); err != nil {
+		return err
+	}
+	return s.render(w, http.StatusOK, "link", page)
+}
+
 type listPage struct {
 	frame
 	Text, Tag     string
