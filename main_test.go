@@ -87,9 +87,11 @@ func TestShutdownFinishesARequestInFlight(t *testing.T) {
 }
 
 func TestVersion(t *testing.T) {
-	var stdout bytes.Buffer
-	assert.Zero(t, run(t.Context(), []string{"version"}, noEnv, app.Env{Stdout: &stdout}))
-	assert.Regexp(t, `^urlshort \S+\n$`, stdout.String())
+	for _, arg := range []string{"version", "-version", "--version"} {
+		var stdout bytes.Buffer
+		assert.Zero(t, run(t.Context(), []string{arg}, noEnv, app.Env{Stdout: &stdout}))
+		assert.Regexp(t, `^urlshort \S+\n$`, stdout.String())
+	}
 }
 
 func noEnv(string) string { return "" }

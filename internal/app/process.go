@@ -22,7 +22,6 @@ import (
 	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/memory"
 	"example.com/urlshort/internal/server"
-	"example.com/urlshort/internal/targeting"
 	"example.com/urlshort/validate"
 )
 
@@ -77,7 +76,7 @@ func newProcess(cfg config.Config, env Env, tasks *Tasks) (*Process, error) {
 	ceiling, listener := limitMemory(cfg, listener, set, tasks)
 	return &Process{
 		Config: cfg, Log: log, Now: env.Now, Metrics: set, Ceiling: ceiling,
-		Fields: link.NewSchema(targeting.Fallback()),
+		Fields: Fields(),
 		env:    env, listener: listener, self: self, geo: geo, flagged: flagged, Tasks: tasks,
 	}, nil
 }
