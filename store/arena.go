@@ -6,55 +6,97 @@ import (
 )
 
 const (
-	// maxBlock is large enough that the collector's notes on all blocks stay in
-	// the processor's cache, and small enough that 256 half-used ones do not matter.
-	maxBlock = 32 << 10
+	// Pages are large enough that the collector has few to look at, and small
+	// enough that 256 half-used ones do not matter.
+	minPage, maxPage = 512, 32 << 10
 	// A shard is repacked once a sixteenth of its records' bytes are dead.
 	deadShare = 16
-	// Counters come four at a time. One alone would share 16 bytes with some
-	// garbage, and many would be kept alive by the last that is in use.
-	counterBatch = 4
 )
 
-// An arena lays a shard's records end to end in large blocks, because a full
-// server spends its time on the collector, which pays a cache miss for each
-// small object. A record is still an ordinary string, and a block is freed like
-// anything else once no record points into it. The shard's mutex guards the arena.
+// A row is one link: an immutable record, which holds the URL, and its hit counter.
+type row struct {
+	record  record
+	counter *atomic.Uint64
+}
+
+// A place is where a row lies. Maps hold places, not rows, because a full server
+// spends its time on the collector, which pays a cache miss for every pointer.
+type place struct {
+	page            uint32
+	offset, counter uint16
+}
+
+// A page is records laid end to end, and their counters.
+type page struct {
+	records  string
+	counters []atomic.Uint64
+}
+
+// pages are what readers see of an arena. They are numbered on from first.
+type pages struct {
+	first uint32
+	full  []page
+	last  page
+}
+
+// An arena holds a shard's rows. It is only ever appended to, and a page that it
+// drops is freed like anything else, once no reader has it. Writes need the shard's mutex.
 type arena struct {
-	block      strings.Builder // only appended to, so its substrings never change
+	pages      atomic.Pointer[pages]
+	last       strings.Builder // the records of the last page
+	rows       int             // in the last page
 	used, dead int             // bytes
-	counters   []atomic.Uint64
 }
 
-func (a *arena) keep(packed []byte) record {
-	if a.block.Cap()-a.block.Len() < len(packed) {
-		a.block.Reset()
-		a.block.Grow(max(len(packed), min(a.used/deadShare, maxBlock)))
+// at returns the row at a place, unless its page has been dropped.
+func (a *arena) at(p place) (row, bool) {
+	ps := a.pages.Load()
+	pg := &ps.last
+	if i := p.page - ps.first; i < uint32(len(ps.full)) {
+		pg = &ps.full[i]
+	} else if i > uint32(len(ps.full)) { // it has wrapped around
+		return row{}, false
 	}
-	start := a.block.Len()
-	a.block.Write(packed)
-	a.used += len(packed)
-	return record(a.block.String()[start:])
+	r := reader(pg.records[p.offset:])
+	return row{record(r.text()), &pg.counters[p.counter]}, true
 }
 
-func (a *arena) counter() *atomic.Uint64 {
-	if len(a.counters) == 0 {
-		a.counters = make([]atomic.Uint64, counterBatch)
+// add appends a row, and returns its place and its counter.
+func (a *arena) add(rec record) (place, *atomic.Uint64) {
+	ps, length := *a.pages.Load(), make(writer, 0, 4).number(uint64(len(rec)))
+	if size := len(length) + len(rec); a.rows == len(ps.last.counters) || a.last.Len()+size > min(a.last.Cap(), maxPage) {
+		average := (len(ps.last.records) + size) / (a.rows + 1)
+		a.last.Reset()
+		a.last.Grow(max(size, minPage, min(a.used/deadShare, maxPage)))
+		// An eighth more counters than the last page would need, so that bytes run out first.
+		ps.full, a.rows = append(ps.full, ps.last), 0
+		ps.last.counters = make([]atomic.Uint64, min(a.last.Cap(), maxPage)/average*9/8+1)
 	}
-	c := &a.counters[0]
-	a.counters = a.counters[1:]
-	return c
+	p := place{ps.first + uint32(len(ps.full)), uint16(a.last.Len()), uint16(a.rows)}
+	a.last.Write(length)
+	a.last.WriteString(string(rec))
+	ps.last.records, a.rows = a.last.String(), a.rows+1
+	a.pages.Store(&ps)
+	return p, &ps.last.counters[p.counter]
 }
 
 // release notes that a record is no longer in the shard. When enough are dead,
-// the live ones move to new blocks, with the same counters, and the old ones go.
-func (sh *shard) release(r record) {
-	if sh.arena.dead += len(r); sh.arena.dead*deadShare < sh.arena.used {
+// the live rows move to new pages, and the old pages are dropped.
+func (sh *shard) release(rec record) {
+	a := &sh.arena
+	if a.dead += len(rec); a.dead*deadShare < a.used {
 		return
 	}
-	sh.arena.block.Reset()
-	sh.arena.used, sh.arena.dead = 0, 0
-	for code, e := range sh.all {
-		sh.put(code, entry{sh.arena.keep([]byte(e.record)), e.hits})
+	old := len(a.pages.Load().full) + 1
+	a.last.Reset() // so that the next row begins a page
+	a.used, a.dead = a.used-a.dead, 0
+	for code, p := range sh.places {
+		r, _ := a.at(p)
+		sh.put(code, r.record, r.counter, 0)
 	}
+	ps := *a.pages.Load()
+	if old > len(ps.full) { // no row is left
+		ps.full, ps.last, a.rows = append(ps.full, ps.last), page{}, 0
+	}
+	a.pages.Store(&pages{ps.first + uint32(old), append([]page(nil), ps.full[old:]...), ps.last})
 }

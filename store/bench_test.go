@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -9,9 +10,7 @@ import (
 	"time"
 )
 
-// BenchmarkCollect is what a full server pays for each garbage collection.
-func BenchmarkCollect(b *testing.B) {
-	const links = 4_000_000
+func filled(b *testing.B, links int) *Store {
 	s, tail := New(Options{}), strings.Repeat("x", 75)
 	for i := range links {
 		_, err := s.Add(b.Context(), Link{
@@ -22,6 +21,12 @@ func BenchmarkCollect(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+	return s
+}
+
+// BenchmarkCollect is what a full server pays for each garbage collection.
+func BenchmarkCollect(b *testing.B) {
+	s := filled(b, 4_000_000)
 	runtime.GC()
 	for b.Loop() {
 		runtime.GC()
@@ -29,4 +34,22 @@ func BenchmarkCollect(b *testing.B) {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	b.ReportMetric(float64(stats.HeapAlloc)/float64(s.Len()), "B/link")
+}
+
+// BenchmarkSearch finds nothing, by unpacking every link and by the sieve.
+func BenchmarkSearch(b *testing.B) {
+	s := filled(b, 1_000_000)
+	b.Run("All", func(b *testing.B) {
+		for b.Loop() {
+			for link := range s.All() {
+				_ = strings.Contains(link.URL, "nothing")
+			}
+		}
+	})
+	b.Run("Where", func(b *testing.B) {
+		for b.Loop() {
+			for range s.Where(func(text []byte) bool { return bytes.Contains(text, []byte("nothing")) }) {
+			}
+		}
+	})
 }

@@ -61,34 +61,28 @@ func (s *Store) record(changes ...Change) error {
 func (s *Store) apply(c *Change) {
 	link, sh := &c.Link, s.shard(c.Link.Code)
 	var old Link
-	e, exists := sh.load(link.Code)
+	r, _, exists := sh.load(link.Code)
 	if exists {
-		old = s.codec.unpack(e.record)
+		old = s.codec.unpack(r.record)
 	}
 	same := exists && old.Seq == link.Seq
 	switch {
 	case c.Op == OpCount && same && !old.Deleted:
-		raise(e.hits, link.Hits)
+		raise(r.counter, countable(link.Hits))
 		return
 	case c.Op == OpRemove && same:
 		sh.remove(link.Code)
 	case c.Op == OpPut && old.Seq <= link.Seq:
-		hits := e.hits
 		if !same || link.Deleted { // a new link never inherits the count of its code
-			hits = sh.arena.counter()
+			r.counter = nil
 		}
-		raise(hits, link.Hits)
-		packed := s.codec.pack(make(writer, 0, 256), link) // on the stack, for most links
-		if string(packed) == string(e.record) {
-			return
-		}
-		sh.store(link.Code, link.Kind, entry{sh.arena.keep(packed), hits})
+		sh.store(link, record(s.codec.pack(make(writer, 0, 256), link)), r.counter)
 		s.tally(link).Add(1)
 	default: // about an earlier link with this code
 		return
 	}
 	if exists {
-		sh.release(e.record)
+		sh.release(r.record)
 		s.tally(&old).Add(-1)
 	}
 }

@@ -9,9 +9,9 @@ import (
 // A record is a link, less its code and hits, packed into one string, with no
 // pointer in it for the collector to follow.
 //
-//	flags  seq  created  owner  origin                 [rare fields]  rest of the URL
-//	1      1–4  6        1      1–3                                   …                bytes
-//	                     admin  https://example.com                   /a?b=c
+//	flags  seq  created  owner  [rare fields]  origin               rest of the URL
+//	1      1–4  6        1                     1–3                  …                bytes
+//	                     admin                 https://example.com  /a?b=c
 //
 // Owner and origin are numbers in a dictionary. Most links have no rare field,
 // and pay one bit for them. The layout lives in memory only, and may change.
@@ -38,16 +38,17 @@ func (c *codec) pack(w writer, l *Link) []byte {
 
 	w = w.number(uint64(l.Kind) | bit(l.Deleted, flagDeleted) | bit(rare, flagRare) | bit(l.Reusable, flagReusable) |
 		bit(l.Disabled, flagDisabled) | bit(l.ForwardQuery, flagForwardQuery))
-	w = w.number(l.Seq).time(l.CreatedAt).word(&c.owners, l.Owner).word(&c.origins, origin)
+	w = w.number(l.Seq).time(l.CreatedAt).word(&c.owners, l.Owner)
 	if rare {
-		w = w.time(l.NotBefore).time(l.ExpiresAt).time(l.ImportedAt)
-		w = w.number(l.MaxHits).number(uint64(l.RedirectStatus)).number(uint64(l.CacheSeconds))
-		w = w.text(l.Extras.packed).text(l.Title).number(uint64(len(l.Tags)))
+		r := make(writer, 0, 128).time(l.NotBefore).time(l.ExpiresAt).time(l.ImportedAt)
+		r = r.number(l.MaxHits).number(uint64(l.RedirectStatus)).number(uint64(l.CacheSeconds))
+		r = r.text(l.Extras.packed).text(l.Title).number(uint64(len(l.Tags)))
 		for _, tag := range l.Tags {
-			w = w.text(tag)
+			r = r.text(tag)
 		}
+		w = append(w.number(uint64(len(r))), r...)
 	}
-	return append(w, rest...)
+	return append(w.word(&c.origins, origin), rest...)
 }
 
 func (c *codec) unpack(rec record) (l Link) {
@@ -56,8 +57,8 @@ func (c *codec) unpack(rec record) (l Link) {
 	l.Kind, l.Deleted, l.Reusable = Kind(flags&kindMask), flags&flagDeleted != 0, flags&flagReusable != 0
 	l.Disabled, l.ForwardQuery = flags&flagDisabled != 0, flags&flagForwardQuery != 0
 	l.Seq, l.CreatedAt, l.Owner = r.number(), r.time(), r.word(&c.owners)
-	origin := r.word(&c.origins)
 	if flags&flagRare != 0 {
+		r := reader(r.text())
 		l.NotBefore, l.ExpiresAt, l.ImportedAt = r.time(), r.time(), r.time()
 		l.MaxHits, l.RedirectStatus, l.CacheSeconds = r.number(), int(r.number()), int(r.number())
 		l.Extras.packed, l.Title = r.text(), r.text()
@@ -68,8 +69,22 @@ func (c *codec) unpack(rec record) (l Link) {
 			}
 		}
 	}
+	origin := r.word(&c.origins)
 	l.URL = origin + string(r)
 	return l
+}
+
+func (rec record) deleted() bool { return rec[0]&flagDeleted != 0 }
+
+// appendText appends the rare fields as they lie, and then the URL.
+func (c *codec) appendText(b []byte, rec record) []byte {
+	r := reader(rec)
+	flags, _, _, _ := r.number(), r.number(), r.number(), r.word(&c.owners)
+	if flags&flagRare != 0 {
+		b = append(b, r.text()...)
+	}
+	b = append(b, r.word(&c.origins)...)
+	return append(b, r...)
 }
 
 // splitOrigin cuts a URL after its host.

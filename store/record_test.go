@@ -1,7 +1,9 @@
 package store
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +32,7 @@ func roundTrip(t *rapid.T) {
 			Title: maybe(t, rapid.String()), Tags: maybe(t, rapid.SliceOfN(rapid.String(), 1, 16)),
 			NotBefore: maybe(t, instant), ExpiresAt: maybe(t, instant), MaxHits: maybe(t, rapid.Uint64()),
 			Disabled: maybe(t, rapid.Bool()), ForwardQuery: maybe(t, rapid.Bool()),
-			RedirectStatus: maybe(t, rapid.Int()), CacheSeconds: maybe(t, rapid.Int()),
+			Extras: Extras{}.With(7, maybe(t, rapid.String())), RedirectStatus: maybe(t, rapid.Int()), CacheSeconds: maybe(t, rapid.Int()),
 		},
 	}
 	require.Equal(t, link, c.unpack(record(c.pack(nil, &link))))
@@ -54,4 +56,23 @@ func TestTheDictionaryIsBounded(t *testing.T) {
 	link := Link{Settings: Settings{URL: "https://one-too-many.example/a"}}
 	assert.Equal(t, link, c.unpack(record(c.pack(nil, &link))))
 	assert.Len(t, c.origins.numbers, maxWords)
+}
+
+func TestWhereSeesEveryText(t *testing.T) {
+	s := New(Options{})
+	want := Link{Code: "aZ3kP9qB", Seq: 1, Hits: 3, Settings: Settings{URL: "https://example.com/path", Title: "Tïtle", Tags: []string{"one", "two"}}}
+	s.Replay(Change{Link: want})
+	s.Replay(Change{Link: Link{Code: "deleted", Seq: 2, Deleted: true}})
+	for i := range 1000 {
+		s.Replay(Change{Link: Link{Code: fmt.Sprint("other", i), Seq: uint64(3 + i), Settings: Settings{URL: "https://example.org/"}}})
+	}
+	search := func(word string) []Link {
+		return slices.Collect(s.Where(func(text []byte) bool { return bytes.Contains(text, []byte(word)) }))
+	}
+	for _, word := range []string{"aZ3kP9qB", "example.com/pa", "Tïtle", "two"} {
+		assert.Equal(t, []Link{want}, search(word), word)
+	}
+	assert.Len(t, search("other"), 1000)
+	assert.Empty(t, search("deleted"))
+	assert.Less(t, testing.AllocsPerRun(1, func() { search("nothing") }), 20.0)
 }

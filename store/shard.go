@@ -1,6 +1,7 @@
 package store
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -15,23 +16,19 @@ import (
 // several shards for each writer at work. Empty, they take 2 MB in all.
 const shardCount = 256
 
-// An entry is one link. With an 8-byte key it fills a 32-byte allocation.
-type entry struct {
-	record record
-	hits   *atomic.Uint64
-}
-
 // A shard holds the codes that hash to it. Its maps start small and each
 // doubles on its own as it fills. Reads need no lock; writes need mu.
 type shard struct {
 	mu sync.Mutex
 	// Codes of 8 bytes, which is nearly all of them, need no string for a key.
-	keys  *xsync.MapOf[[8]byte, entry]
-	names *xsync.MapOf[string, entry]
+	keys  *xsync.MapOf[[8]byte, place]
+	names *xsync.MapOf[string, place]
 	// capitals leads from "docs" to the aliases "Docs" and "DOCS". An alias in
 	// lower case needs no such help. The slices are never changed in place.
 	capitals *xsync.MapOf[string, []string]
 	arena    arena
+	// limiting is the Seq of a link whose new MaxHits is on its way to the journal.
+	limiting atomic.Uint64
 }
 
 // shard hashes code (FNV-1a) without its case bits, so that one mutex covers
@@ -45,9 +42,10 @@ func (s *Store) shard(code string) *shard {
 }
 
 func (sh *shard) init() {
-	sh.keys = xsync.NewMapOf[[8]byte, entry]()
-	sh.names = xsync.NewMapOf[string, entry]()
+	sh.keys = xsync.NewMapOf[[8]byte, place]()
+	sh.names = xsync.NewMapOf[string, place]()
 	sh.capitals = xsync.NewMapOf[string, []string]()
+	sh.arena.pages.Store(new(pages))
 }
 
 func (sh *shard) lock() *sync.Mutex {
@@ -55,28 +53,59 @@ func (sh *shard) lock() *sync.Mutex {
 	return &sh.mu
 }
 
-func (sh *shard) load(code string) (entry, bool) {
+func (sh *shard) find(code string) (place, bool) {
 	if len(code) == 8 {
 		return sh.keys.Load([8]byte([]byte(code)))
 	}
 	return sh.names.Load(code)
 }
 
-func (sh *shard) store(code string, kind Kind, e entry) {
+// load returns the row of a code, and its hits. If it catches the row between
+// two places, which takes put a few instructions, it looks again.
+func (sh *shard) load(code string) (row, uint64, bool) {
+	for ; ; runtime.Gosched() {
+		p, ok := sh.find(code)
+		if !ok {
+			return row{}, 0, false
+		}
+		if r, hits, ok := sh.read(p); ok {
+			return r, hits, true
+		}
+	}
+}
+
+func (sh *shard) read(p place) (r row, hits uint64, ok bool) {
+	if r, ok = sh.arena.at(p); ok {
+		hits = r.counter.Load()
+	}
+	return r, hits, ok && hits != moved
+}
+
+// store gives a link a new row. See put.
+func (sh *shard) store(link *Link, rec record, from *atomic.Uint64) {
+	code := link.Code
 	// The signpost goes up first, so that an alias appears in all cases at once.
-	if kind == Alias {
+	if link.Kind == Alias {
 		if known := sh.spellings(code); !slices.Contains(known, code) {
 			sh.capitals.Store(known[0], append(known[1:], strings.Clone(code)))
 		}
 	}
-	sh.put(code, e)
+	sh.arena.used += len(rec)
+	sh.put(code, rec, from, link.Hits)
 }
 
-func (sh *shard) put(code string, e entry) {
+// put gives code a new row, with at least these hits. It takes over the count of
+// the link's last row, if it had one, and leaves that counter marked as moved.
+func (sh *shard) put(code string, rec record, from *atomic.Uint64, hits uint64) {
+	p, counter := sh.arena.add(rec)
+	if from != nil {
+		hits = max(hits, from.Swap(moved))
+	}
+	counter.Store(countable(hits))
 	if len(code) == 8 {
-		sh.keys.Store([8]byte([]byte(code)), e)
+		sh.keys.Store([8]byte([]byte(code)), p)
 	} else { // cloned, since a code cut from a request would keep all of it alive
-		sh.names.Store(strings.Clone(code), e)
+		sh.names.Store(strings.Clone(code), p)
 	}
 }
 
@@ -108,9 +137,9 @@ func (sh *shard) spellings(code string) []string {
 	return append([]string{lower}, capitals...)
 }
 
-func (sh *shard) all(yield func(string, entry) bool) {
-	for key, e := range sh.keys.Range {
-		if !yield(string(key[:]), e) {
+func (sh *shard) places(yield func(string, place) bool) {
+	for key, p := range sh.keys.Range {
+		if !yield(string(key[:]), p) {
 			return
 		}
 	}

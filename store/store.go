@@ -1,13 +1,14 @@
 // Package store keeps links in memory, in sharded concurrent maps.
 //
-// A link is one map entry: an immutable record, which holds the URL, beside an
-// atomic hit counter.
+// A link is one row: an immutable record, which holds the URL, beside an atomic
+// hit counter.
 //
-//	code ─ hash ─→ shard ─ xsync.MapOf ─→ entry{record, hits}
+//	code ─ hash ─→ shard ─ xsync.MapOf ─→ place ─→ row{record, counter}
 //
-// A redirect is a lock-free lookup (Get) and an atomic add (Hit). Writers take
-// their shard's mutex, which readers never touch. An edit swaps the record and
-// keeps the counter, so a redirect that races with it is still counted.
+// A redirect is a lookup (Get) and an atomic increment (Hit), and takes no lock.
+// Writers take their shard's mutex. An edit writes a new row, takes the count
+// along, and marks the old counter as moved. A redirect that races with it finds
+// the mark and looks again, so it is still counted, and under the new limit.
 package store
 
 import (
@@ -43,7 +44,7 @@ type Store struct {
 // An Entry is a link that was looked up, with its counter at hand for Hit.
 type Entry struct {
 	Link
-	hits *atomic.Uint64
+	counter *atomic.Uint64
 }
 
 // New returns an empty store.
@@ -74,36 +75,6 @@ func (s *Store) Get(_ context.Context, code string) (Entry, error) {
 		return Entry{}, err
 	}
 	return e, nil
-}
-
-// Hit counts one redirect of an entry that Get returned. For a link with
-// MaxHits it returns ErrHitLimit at the limit, and waits for the journal.
-func (s *Store) Hit(_ context.Context, e Entry) (err error) {
-	if e.hits == nil { // it did not come from Get
-		if e, err = s.exact(e.Code); err != nil {
-			return err
-		}
-	}
-	if e.MaxHits == 0 {
-		if n := e.hits.Add(1); s.journal != nil {
-			s.journal.Clicked(e.Code, e.Seq, n)
-		}
-		return nil
-	}
-	for {
-		n := e.hits.Load()
-		if n >= e.MaxHits {
-			return ErrHitLimit
-		}
-		if !e.hits.CompareAndSwap(n, n+1) {
-			continue
-		}
-		err := s.record(Change{Op: OpCount, Link: Link{Code: e.Code, Seq: e.Seq, Hits: n + 1}})
-		if err != nil {
-			e.hits.Add(^uint64(0)) // no redirect is answered, so give the hit back
-		}
-		return err
-	}
 }
 
 // Add stores a new link and returns it with its Seq, or returns ErrTaken. While
@@ -174,16 +145,21 @@ func (s *Store) Reassign(_ context.Context, code, owner string, edit func(Link) 
 }
 
 func (s *Store) update(code string, owner *string, edit func(Link) (Settings, error)) (Link, error) {
-	defer s.shard(code).lock().Unlock()
+	sh := s.shard(code)
+	defer sh.lock().Unlock()
 	e, err := s.exact(code)
 	if err != nil {
 		return Link{}, err
 	}
+	limit := e.MaxHits
 	if e.Settings, err = edit(e.Link); err != nil {
 		return Link{}, err
 	}
 	if owner != nil {
 		e.Owner = *owner
+	}
+	if e.MaxHits != 0 && e.MaxHits != limit {
+		return s.commitLimit(sh, e)
 	}
 	return e.Link, s.commit(Change{Op: OpPut, Link: e.Link})
 }
@@ -209,22 +185,27 @@ func (s *Store) Delete(_ context.Context, code string, check func(Link) error) (
 // Forget drops the tombstones that match, which frees their codes for anyone. It
 // returns how many, also with an error. The rules for Update's edit hold for match.
 func (s *Store) Forget(_ context.Context, match func(Link) bool) (forgotten int, err error) {
-	for i := 0; i < shardCount && err == nil; i++ {
-		forgotten += func() int {
-			defer s.shards[i].lock().Unlock()
-			var changes []Change
-			for code, e := range s.shards[i].all {
-				if l := s.unpack(code, e).Link; l.Deleted && match(l) {
-					changes = append(changes, Change{Op: OpRemove, Link: l})
-				}
-			}
-			if err = s.commit(changes...); err != nil {
-				return 0
-			}
-			return len(changes)
-		}()
+	for i := range s.shards {
+		n, err := s.forget(&s.shards[i], match)
+		if err != nil {
+			return forgotten, err
+		}
+		forgotten += n
 	}
-	return forgotten, err
+	return forgotten, nil
+}
+
+func (s *Store) forget(sh *shard, match func(Link) bool) (int, error) {
+	defer sh.lock().Unlock()
+	var changes []Change
+	for code, p := range sh.places {
+		if r, _ := sh.arena.at(p); r.record.deleted() {
+			if e := s.unpack(code, r, 0); match(e.Link) {
+				changes = append(changes, Change{Op: OpRemove, Link: e.Link})
+			}
+		}
+	}
+	return len(changes), s.commit(changes...)
 }
 
 // Tombstones returns the number of deleted links that still hold their codes.
@@ -242,8 +223,43 @@ func (s *Store) All() iter.Seq[Link] {
 			// Wait out a writer whose change is in the journal but not yet in the
 			// map. A snapshot would miss it, and then replace that journal.
 			s.shards[i].lock().Unlock()
-			for code, e := range s.shards[i].all {
-				if !yield(s.unpack(code, e).Link) {
+			for code, p := range s.shards[i].places {
+				r, hits, ok := s.shards[i].read(p)
+				if !ok {
+					r, hits, ok = s.shards[i].load(code)
+				}
+				if ok && !yield(s.unpack(code, r, hits).Link) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Where is a sieve for searches: it yields, in no order, at least the links whose
+// text keep accepts, and spends little on the rest. The text has the code, URL,
+// title and tags among other bytes. Keep may change it, and must not retain it.
+func (s *Store) Where(keep func(text []byte) bool) iter.Seq[Link] {
+	return func(yield func(Link) bool) {
+		var text []byte
+		visit := func(sh *shard, code []byte, p place) bool {
+			if r, ok := sh.arena.at(p); ok {
+				if text = s.codec.appendText(append(text[:0], code...), r.record); !keep(text) {
+					return true
+				}
+			}
+			e, err := s.exact(string(code))
+			return err != nil || yield(e.Link)
+		}
+		for i := range s.shards {
+			sh := &s.shards[i]
+			for key, p := range sh.keys.Range {
+				if !visit(sh, key[:], p) {
+					return
+				}
+			}
+			for name, p := range sh.names.Range {
+				if !visit(sh, []byte(name), p) {
 					return
 				}
 			}
@@ -274,16 +290,15 @@ func (s *Store) aliasesLike(code string) (found []Entry) {
 }
 
 func (s *Store) load(code string) (Entry, bool) {
-	e, ok := s.shard(code).load(code)
+	r, hits, ok := s.shard(code).load(code)
 	if !ok {
 		return Entry{}, false
 	}
-	return s.unpack(code, e), true
+	return s.unpack(code, r, hits), true
 }
 
-func (s *Store) unpack(code string, e entry) Entry {
-	hits := e.hits.Load() // first, so that the waits for counter and record overlap
-	found := Entry{s.codec.unpack(e.record), e.hits}
-	found.Code, found.Hits = code, hits
-	return found
+func (s *Store) unpack(code string, r row, hits uint64) Entry {
+	e := Entry{s.codec.unpack(r.record), r.counter}
+	e.Code, e.Hits = code, hits
+	return e
 }
