@@ -13,14 +13,17 @@ type Extra struct {
 	// Check, if set, returns a new value as it is to be stored, or an *Error.
 	// It passes each URL in the value through target, which applies the rules for targets.
 	Check func(value string, target func(string) (string, error)) (string, error)
-	// Choose, if set, is asked about each visit to a link that has a value and
-	// is not disabled. The first Choice that is not zero stands. It must not wait.
-	Choose func(value string, link Link, status Status, v Visit) Choice
+	// Choose, if set, is asked about each visit to an active link that has a
+	// value. The first Choice that is not zero stands. It must not wait.
+	Choose func(value string, link Link, v Visit) Choice
+	// Otherwise, if set, returns a target for the visitors of a link that is
+	// expired, exhausted or scheduled.
+	Otherwise func(value string) string
 }
 
 // A Choice is what an Extra makes of a visit.
 type Choice struct {
-	Target string // go here in place of the link's URL, even if the link is not active
+	Target string // go here in place of the link's URL
 	Ask    string // show a page first; see Redirect.Ask and Visit.Answered
 }
 
@@ -49,14 +52,16 @@ func (s *Service) choose(link Link, status Status, v Visit) (choice Choice, stee
 			return choice, true, Errorf(Unavailable, "", "This link needs a newer version of the server.")
 		}
 	}
-	if status == StatusFlagged {
-		status = StatusActive // it is the chosen target that counts
-	} else if status == StatusDisabled || status != StatusActive && s.flagged(link.URL) {
-		return choice, true, nil
-	}
 	for _, extra := range s.opts.Extras {
-		if value := link.Extras.Get(extra.Tag); extra.Choose != nil && value != "" && choice == (Choice{}) {
-			choice, steered = extra.Choose(value, link, status, v), true
+		value := link.Extras.Get(extra.Tag)
+		if value == "" || choice != (Choice{}) {
+			continue
+		}
+		steered = steered || extra.Choose != nil || extra.Otherwise != nil
+		if status.open() && extra.Choose != nil {
+			choice = extra.Choose(value, link, v)
+		} else if !status.open() && extra.Otherwise != nil && status != StatusDisabled && !s.flagged(link.URL) {
+			choice.Target = extra.Otherwise(value)
 		}
 	}
 	return choice, steered, nil

@@ -18,6 +18,8 @@ type Visit struct {
 	Query   string // as sent, without the "?"
 	Passive bool   // nobody is following the link yet: a HEAD request or a prefetch
 
+	Sends bool // the request is a POST or the like, which only a 307 or 308 passes on
+
 	// Who came, for Options.Preview and Options.Clicked.
 	Addr                     netip.Addr
 	Agent, Referrer, Country string
@@ -55,6 +57,9 @@ const (
 	StatusFlagged   Status = "flagged"
 	StatusActive    Status = "active"
 )
+
+// open reports whether a visit is let in. Whether it is flagged depends on the target that it gets.
+func (s Status) open() bool { return s == StatusActive || s == StatusFlagged }
 
 // SentenceEnd is what clings to a link that was written in a sentence. Resolve
 // tries an unknown code once more without these characters at its end.
@@ -95,7 +100,7 @@ func (s *Service) follow(ctx context.Context, e store.Entry, status Status, v Vi
 			return Redirect{Ask: choice.Ask}, err
 		}
 	}
-	open, limited := status == StatusActive || status == StatusFlagged, e.MaxHits != 0
+	open, limited := status.open(), e.MaxHits != 0
 	if !open && choice.Target == "" {
 		return Redirect{}, refusal(status)
 	}
@@ -107,6 +112,8 @@ func (s *Service) follow(ctx context.Context, e store.Entry, status Status, v Vi
 	}
 	flagged := target == e.URL && status == StatusFlagged || to.Location != e.URL && (s.flagged(target) || s.flagged(to.Location))
 	switch {
+	case open && v.Sends && v.Answered == "" && to.Status < 307:
+		return Redirect{}, explain(store.ErrNotFound)
 	case flagged && (limited || steered):
 		return Redirect{}, refusal(StatusFlagged)
 	case flagged:

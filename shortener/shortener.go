@@ -62,7 +62,7 @@ type Options struct {
 
 	// These three are on the path of a redirect, and must not wait.
 	Flagged func(target string) bool // is the target on a blocklist?
-	Preview func(agent string) bool  // is this a chat app drawing a preview?
+	Preview func(agent string) bool  // is this a preview or a scanner, which must not use up a hit?
 	Clicked func(Link, Visit)        // a redirect was counted
 }
 

@@ -65,16 +65,13 @@ func (r refusal) Unwrap() error { return r.kind }
 type RateError struct {
 	RetryAfter time.Duration // whole seconds, rounded up, as the Retry-After header needs
 
-	guessing bool
+	cause string
 }
 
-func (e *RateError) Error() string {
-	cause := "Too many links were created in a short time"
-	if e.guessing {
-		cause = "Too many wrong API keys came from this address"
-	}
-	return fmt.Sprintf("%s. Try again in %v.", cause, e.RetryAfter)
-}
+// TooMany returns a *RateError. Cause is a sentence without its full stop.
+func TooMany(cause string, wait time.Duration) error { return &RateError{wholeSeconds(wait), cause} }
+
+func (e *RateError) Error() string { return fmt.Sprintf("%s. Try again in %v.", e.cause, e.RetryAfter) }
 
 func wholeSeconds(d time.Duration) time.Duration {
 	return (d + time.Second - 1).Truncate(time.Second)

@@ -103,7 +103,7 @@ func (g *Guard) IdentifyKey(r *http.Request, key string) (Caller, error) {
 	// If the limiter fails, the key is wrong all the same.
 	wait, err := g.opts.Limiter.Take(r.Context(), guessBucket+subscriber(caller.Addr), guessRate)
 	if err == nil && wait > 0 {
-		return caller, &RateError{RetryAfter: wholeSeconds(wait), guessing: true}
+		return caller, TooMany("Too many wrong API keys came from this address", wait)
 	}
 	return caller, refusal{ErrUnauthorized, "The API key is wrong or was revoked. Check it, or ask the admin for a new one."}
 }
@@ -129,7 +129,7 @@ func (g *Guard) AllowCreate(ctx context.Context, c Caller) error {
 		return err
 	}
 	if wait > 0 {
-		return &RateError{RetryAfter: wholeSeconds(wait)}
+		return TooMany("Too many links were created in a short time", wait)
 	}
 	return nil
 }

@@ -38,6 +38,23 @@ func Read(header string) Agent {
 // runs it to get the target.
 func Preview(header string) bool { return isPreview(normal(header)) }
 
+// NoReader reports whether header is that of a program that fetches a link with
+// no person waiting for it: a preview, a crawler, a scanner or an office suite.
+// It goes by a list, so that a script or an unknown browser is never taken for one.
+func NoReader(header string) bool {
+	s := normal(header)
+	return isPreview(s) || !hasAnyPrefix(s, scriptPrefixes) && (containsAny(s, fetcherWords) || !inApp(s) && containsAny(withoutModel(s), crawlerWords))
+}
+
+// SystemOf returns the system that header names, even if it is a bot's.
+func SystemOf(header string) System { return match(normal(header), systemRules) }
+
+// DeviceOf returns the device that header names, even if it is a bot's.
+func DeviceOf(header string) Device {
+	s := normal(header)
+	return deviceOf(s, match(s, systemRules))
+}
+
 func normal(header string) string { return strings.ToLower(header[:min(len(header), MaxLength)]) }
 
 func isPreview(s string) bool {

@@ -20,6 +20,23 @@ var (
 	viberPreview = "viber"
 )
 
+// Who else fetches a link that nobody has clicked.
+var (
+	fetcherWords = []string{
+		"crawl", "spider", "slurp", "+http", "google-", "-google", "googleother", "googlebot", "bingbot", "yandex.com/bots",
+		// Mail and security scanners.
+		"barracuda", "proofpoint", "mimecast", "safelinks", "symantec", "messagelabs", "trendmicro", "trend micro", "sophos", "ironport",
+		"forcepoint", "fortiguard", "fireeye", "zscaler", "bitdefender", "virustotal", "urlscan", "netcraft", "paloalto", "palo alto",
+		"censys", "zgrab", "nmap", "nessus", "qualys", "nikto", "openvas",
+		// These try a link first, and then hand it to the browser.
+		"ms-office", "msoffice", "microsoft office", "microsoft outlook", "libreoffice", "openoffice",
+	}
+	// As with choreWords, these count neither in a phone's model nor in an app's browser.
+	crawlerWords = []string{
+		"bot", "scan", "scrap", "index", "archiv", "fetcher", "checker", "linkcheck", "monitor", "uptime", "validator", "audit", "feed",
+	}
+)
+
 var (
 	botWords = []string{
 		// What a crawler calls itself, and where to complain about it.

@@ -1,14 +1,17 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/agent"
 	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/hops"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/keygen"
 	"example.com/urlshort/shortener"
@@ -41,32 +44,39 @@ type Backend struct {
 func (p *Process) ServiceOptions(links shortener.Store, keys *keygen.Generator, b Backend) shortener.Options {
 	return shortener.Options{
 		Store: links, Keys: keys, Self: p.self, MaxURLLength: p.Config.MaxURLLength, Now: p.Now, Extras: p.Fields.Extras(),
-		Admit: p.checkHops(b.Admit), Changed: b.Changed, Lookup: b.Lookup,
-		Flagged: p.flagged, Preview: agent.Preview, Clicked: b.Clicked,
+		Admit: p.admit(b), Changed: b.Changed, Lookup: b.Lookup,
+		Flagged: p.flagged, Preview: agent.NoReader, Clicked: b.Clicked,
 	}
 }
 
-type admit = func(context.Context, shortener.Proposal) error
-
-// checkHops puts -check-hops ahead of next.
-func (p *Process) checkHops(next admit) admit {
-	if p.Config.CheckHops == 0 {
-		return next
-	}
+// admit returns the checks that a valid write must pass: the fields', -check-hops, and then the backend's.
+func (p *Process) admit(b Backend) func(context.Context, shortener.Proposal) error {
 	checker := hops.New(hops.Options{Max: p.Config.CheckHops, Private: p.Config.CheckPrivate, Self: p.self})
 	return func(ctx context.Context, proposal shortener.Proposal) error {
-		known := p.Fields.Targets(proposal.Before.Settings)
-		for _, target := range p.Fields.Targets(proposal.Link.Settings) {
-			// An import would take seconds a row, and a link whose target has gone
-			// bad must stay open to edits such as disabling it.
-			if proposal.Imported || slices.Contains(known, target) {
-				continue
-			}
-			if err := checker.Check(ctx, target, proposal.Caller.Host); err != nil {
-				return err
-			}
-			known = append(known, target)
+		err := p.Fields.Admit(proposal)
+		if err == nil && p.Config.CheckHops > 0 && !proposal.Imported { // an import would take seconds a row
+			err = checkHops(ctx, checker, p.Fields, proposal)
 		}
-		return next(ctx, proposal)
+		if err != nil {
+			return err
+		}
+		return b.Admit(ctx, proposal)
 	}
+}
+
+// checkHops looks at new targets alone, since a link whose target has gone bad
+// must stay open to edits such as disabling it. It looks at all at once, so that
+// forty take no longer than one.
+func checkHops(ctx context.Context, checker *hops.Checker, fields link.Schema, p shortener.Proposal) error {
+	targets, known := fields.Targets(p.Link.Settings), fields.Targets(p.Before.Settings)
+	errs := make([]error, len(targets))
+	var checks sync.WaitGroup
+	for i, target := range targets {
+		if !slices.Contains(known, target) {
+			known = append(known, target)
+			checks.Go(func() { errs[i] = checker.Check(ctx, target, p.Caller.Host) })
+		}
+	}
+	checks.Wait()
+	return cmp.Or(errs...)
 }

@@ -22,6 +22,7 @@ import (
 	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/memory"
 	"example.com/urlshort/internal/server"
+	"example.com/urlshort/shortener"
 	"example.com/urlshort/validate"
 )
 
@@ -73,10 +74,14 @@ func newProcess(cfg config.Config, env Env, tasks *Tasks) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	var country func(shortener.Visit) string
+	if geo != nil || cfg.CountryHeader != "" && len(cfg.TrustedProxies) > 0 {
+		country = geo.Locate
+	}
 	ceiling, listener := limitMemory(cfg, listener, set, tasks)
 	return &Process{
 		Config: cfg, Log: log, Now: env.Now, Metrics: set, Ceiling: ceiling,
-		Fields: Fields(),
+		Fields: Fields(country, env.Now),
 		env:    env, listener: listener, self: self, geo: geo, flagged: flagged, Tasks: tasks,
 	}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"example.com/urlshort/internal/gate"
 	"example.com/urlshort/internal/metrics"
 	"example.com/urlshort/internal/openapi"
 	"example.com/urlshort/internal/reports"
@@ -39,7 +40,7 @@ func (p *Process) Site(ctx context.Context, service *shortener.Service, b Backen
 		Reserve: p.Ceiling.Reserve,
 		BaseURL: cfg.BaseURL, BasePath: cfg.BasePath, LocalURL: p.localURL(),
 		Proxies: cfg.TrustedProxies, CountryHeader: cfg.CountryHeader, PrivateStats: cfg.PrivateStats, RedirectOnly: b.RedirectOnly,
-		ErrorPage: pages.ErrorPage, Observe: requests.Observe,
+		ErrorPage: pages.ErrorPage, Ask: pages.Ask(gate.New(b.Limiter)), Observe: requests.Observe,
 		Routes: slices.Concat(
 			b.Routes,
 			reports.Routes(b.Reporter, p.Now),

@@ -1,7 +1,6 @@
 package clicks
 
 import (
-	"cmp"
 	"net/netip"
 	"os"
 
@@ -75,15 +74,22 @@ func (g *Geo) country(addr netip.Addr) Country {
 	}
 	country, known := g.records[record.Offset()]
 	if !known {
-		for _, path := range countryPaths {
-			var code string
-			_ = record.DecodePath(&code, path...) // fails for a record of another layout
-			country = cmp.Or(country, parseCountry(code))
-		}
+		country = countryIn(record)
 		if len(g.records) == maxGeoRecords {
 			clear(g.records)
 		}
 		g.records[record.Offset()] = country
+	}
+	return country
+}
+
+func countryIn(record maxminddb.Result) (country Country) {
+	for _, path := range countryPaths {
+		var code string
+		_ = record.DecodePath(&code, path...) // fails for a record of another layout
+		if country = parseCountry(code); country != (Country{}) {
+			break
+		}
 	}
 	return country
 }

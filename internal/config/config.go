@@ -63,9 +63,6 @@ func (c Config) Warnings() []string {
 	if c.CountryHeader != "" && len(c.TrustedProxies) == 0 {
 		lines = append(lines, "-country-header is ignored, because only a trusted proxy may set it; name yours with -trusted-proxy")
 	}
-	if !c.Analytics && (c.GeoIP != "" || c.CountryHeader != "") {
-		lines = append(lines, "-geoip and -country-header have no effect with -analytics=false")
-	}
 	return lines
 }
 

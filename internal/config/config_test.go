@@ -174,7 +174,6 @@ func TestWarnings(t *testing.T) {
 	for args, want := range map[string]string{
 		"-check-private":            "-check-hops",
 		"-country-header X-Country": "-trusted-proxy",
-		"-analytics=false -geoip f": "-analytics=false",
 	} {
 		if got := mustParse(t, nil, args).Warnings(); assert.Len(t, got, 1, args) {
 			assert.Contains(t, got[0], want)

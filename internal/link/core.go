@@ -24,7 +24,7 @@ var core = Schema{
 	moment("notBefore", Ordinary, func(l *store.Link) *time.Time { return &l.NotBefore }),
 	moment("expiresAt", Ordinary|Public, func(l *store.Link) *time.Time { return &l.ExpiresAt }),
 	field("maxHits", Number, Ordinary, parseLimit, numberText, func(l *store.Link) *uint64 { return &l.MaxHits }).
-		wanting("a whole number of 1 or more"),
+		wanting("a whole number of 1 or more, or nothing for no limit"),
 	flag("disabled", Ordinary, func(l *store.Link) *bool { return &l.Disabled }),
 	flag("forwardQuery", Ordinary, func(l *store.Link) *bool { return &l.ForwardQuery }),
 	number("redirectStatus", func(l *store.Link) *int { return &l.RedirectStatus }).wanting("301, 302, 307 or 308"),

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"example.com/urlshort/shortener"
@@ -31,6 +32,8 @@ type Field struct {
 	// Extra has the field's checks and its part in a redirect, unless the field
 	// is one of the core's, or a second view of another.
 	Extra shortener.Extra
+	// Admit, if set, may refuse a write for a reason that the value alone does not show.
+	Admit func(shortener.Proposal) error
 }
 
 // A Change sets a field to a value that has been read. It may be applied often.
@@ -94,6 +97,7 @@ func (f Field) ParseJSON(value []byte) (Change, error) {
 	switch first := value[0]; {
 	case first == 'n':
 		return f.Parse("")
+	case string(value) == `""` && f.Is(Salted): // more likely a variable left unset than a wish for no password
 	case first == '"' && f.Kind.quoted():
 		return f.Parse(Unquote(value))
 	case first == '[' && f.Kind == List, f.Kind == Number, f.Kind == JSON, f.Kind == Flag && (first == 't' || first == 'f'):
@@ -112,14 +116,17 @@ func (f Field) appendJSON(b []byte, text string) []byte {
 	case f.Kind.quoted():
 		return appendQuoted(b, text)
 	case f.Kind == List && text[0] != '[':
-		items, _ := parseList(text)
-		b = append(b, '[')
-		for _, item := range items {
-			b = append(appendQuoted(b, item), ',')
-		}
-		return append(b[:len(b)-1], ']')
+		return appendList(b, strings.Split(text, "|"))
 	}
 	return append(b, text...)
+}
+
+func appendList(b []byte, items []string) []byte {
+	b = append(b, '[')
+	for _, item := range items {
+		b = append(appendQuoted(b, item), ',')
+	}
+	return append(b[:len(b)-1], ']')
 }
 
 // appendQuoted appends text as a JSON string. Unlike json.Marshal it leaves "&"
@@ -130,6 +137,8 @@ func appendQuoted(b []byte, text string) []byte {
 		switch {
 		case r == '"' || r == '\\':
 			b = append(b, '\\', byte(r))
+		case r == '\n':
+			b = append(b, `\n`...)
 		case r < ' ' || r == '\u2028' || r == '\u2029':
 			b = append(append(b, `\u`...), strconv.FormatInt(int64(r)|1<<16, 16)[1:]...)
 		default:

@@ -104,6 +104,5 @@ func listText(items []string) string {
 	if !slices.ContainsFunc(items, func(item string) bool { return strings.ContainsAny(item, "|,;[") }) {
 		return strings.Join(items, "|")
 	}
-	array, _ := json.Marshal(items) // strings always encode
-	return string(array)
+	return string(appendList(nil, items))
 }

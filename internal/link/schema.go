@@ -46,6 +46,21 @@ func (s Schema) Extras() (extras []shortener.Extra) {
 	return extras
 }
 
+// Admit returns the first refusal of a write by one of the fields.
+func (s Schema) Admit(p shortener.Proposal) error {
+	if p.Link.Extras.IsZero() && p.Before.Extras.IsZero() {
+		return nil
+	}
+	for i := range s {
+		if admit := s[i].Admit; admit != nil {
+			if err := admit(p); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Has reports whether one of these extras has the trait. One that is binding and
 // unknown has every trait, since nothing can be assumed of it.
 func (s Schema) Has(extras store.Extras, trait Trait) bool {

@@ -15,7 +15,7 @@ import (
 	"example.com/urlshort/shortener"
 )
 
-const example = `Send a JSON object such as {"longUrl":"https://example.com/a"}, a form, or the bare URL.`
+const example = `Send a JSON object such as {"longUrl":"https://example.com/a"}. A create also takes a form, or the bare URL.`
 
 // maxMembers is over twice the number of fields, so a body that is cut short
 // there has an unknown one among the rest.
@@ -38,10 +38,9 @@ var (
 // parseBody reads a JSON object, a form or a bare URL. It goes by their looks,
 // since curl -d calls all three a form.
 func parseBody(contentType string, body []byte) ([]member, error) {
-	if strings.HasPrefix(contentType, "multipart/") {
-		return parseMultipart(contentType, body)
-	}
 	switch body = trimBody(body); {
+	case bytes.HasPrefix(body, []byte("--")):
+		return parseMultipart(contentType, body)
 	case len(body) == 0 || bytes.ContainsAny(body[:1], `{["'`) || !utf8.Valid(body) || json.Valid(body):
 		return parseObject(body)
 	case formStart.Match(body):
@@ -61,8 +60,10 @@ func parseForm(body string) (members []member, err error) {
 		if pair, body, more = strings.Cut(body, "&"); pair == "" {
 			continue
 		}
-		name, text, _ := strings.Cut(pair, "=")
-		if !rawURL.MatchString(text) {
+		name, text, found := strings.Cut(pair, "=")
+		if !found {
+			return nil, shortener.Errorf(InvalidBody, "", "%q has no value. If it is part of a URL, escape that: with curl, use --data-urlencode.", clip(name))
+		} else if !rawURL.MatchString(text) || !strings.HasSuffix(strings.ToLower(name), "url") {
 			if text, err = url.QueryUnescape(text); err != nil || !utf8.ValidString(text) {
 				return nil, shortener.Errorf(InvalidBody, "", "The value of %q is not escaped UTF-8. With curl, use --data-urlencode.", clip(name))
 			}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 
 	"example.com/urlshort/internal/catalog"
@@ -27,7 +28,7 @@ func (r *Request) Create(req shortener.Request, idempotencyKey string) (catalog.
 			req.Tags = nil
 		}
 		if !reflect.DeepEqual(req, allowed) {
-			return catalog.Created{}, shortener.Errorf(Unauthorized, "", "Without an API key a link may have only longUrl and expiresAt. Leave out the rest, or send a key.")
+			return catalog.Created{}, notForStrangers()
 		}
 	}
 	if req.Reusable && opts.Fields.Has(req.Extras, link.NoReuse) {
@@ -88,4 +89,24 @@ func (s *Server) create(w http.ResponseWriter, r *Request) error {
 		return err
 	}
 	return WriteJSON(w, status, r.View(created.Link))
+}
+
+func notForStrangers() error {
+	return shortener.Errorf(Unauthorized, "", "Without an API key a link may have only longUrl and expiresAt. Leave out the rest, or send a key.")
+}
+
+// forStrangers returns fields that refuse a value which is slow to hash, before hashing it.
+func forStrangers(fields link.Schema) link.Schema {
+	fields = slices.Clone(fields)
+	for i, f := range fields {
+		if f.Is(link.Salted) {
+			fields[i].Read = func(text string) (link.Change, error) {
+				if text != "" {
+					return nil, notForStrangers()
+				}
+				return f.Read("")
+			}
+		}
+	}
+	return fields
 }

@@ -84,6 +84,8 @@ func (m member) parse(fields link.Schema, earlier []member, traits link.Trait) (
 		return nil, refuse("is given twice. Give it once.")
 	case m.json != nil:
 		return f.ParseJSON(m.json)
+	case f.Kind == link.Time: // the "+" of an offset that was not escaped
+		return f.Parse(strings.ReplaceAll(m.text, " ", "+"))
 	}
 	return f.Parse(m.text)
 }

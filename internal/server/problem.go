@@ -103,6 +103,9 @@ func (p Problem) SetHeaders(h http.Header) {
 	}
 }
 
+// howToShorten is for programs that guess at the route.
+const howToShorten = " To shorten a URL, send it to POST /api/v1/urls."
+
 // fail answers with a problem: as a page, if the route is one that people open
 // and a browser asks; else as JSON.
 func (s *Server) fail(w http.ResponseWriter, r *Request, p Problem, forPeople bool) {

@@ -1,10 +1,8 @@
 package server
 
 import (
-	"io"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"example.com/urlshort/shortener"
 )
@@ -22,24 +20,30 @@ var (
 // hot path: it sets its headers itself, since http.Redirect would parse the
 // target again, change it, and write a body.
 func (s *Server) redirect(w http.ResponseWriter, r *http.Request, code string) int {
-	to, err := s.opts.Service.Resolve(r.Context(), s.visit(r, code))
-	if err != nil {
+	visit := s.visit(r, code)
+	to, err := s.opts.Service.Resolve(r.Context(), visit)
+	if to.Ask != "" {
+		var shown int
+		if to, shown, err = s.ask(w, r, visit, to.Ask); shown != 0 {
+			return shown
+		}
+	}
+	switch {
+	case visit.Sends && shortener.ReasonOf(err) == shortener.NotFound:
+		return s.mistaken(w, r)
+	case err != nil:
 		problem := ProblemOf(err)
 		problem.Target = to.Location
 		s.fail(w, &Request{Request: r, server: s}, problem, true)
 		return problem.Status
+	case to.Withheld:
+		return withhold(w, r)
 	}
 
 	header := w.Header()
-	if to.Withheld {
-		header["Cache-Control"] = noStore
-		header.Set("Content-Type", "text/plain; charset=utf-8")
-		_, _ = io.WriteString(w, "This link can be opened only a limited number of times. Open it in a browser.\n")
-		return http.StatusOK
-	}
 	header["Location"] = []string{to.Location}
 	header["Cache-Control"] = askEachTime
-	if to.Uncounted {
+	if to.Uncounted || to.Status == http.StatusSeeOther {
 		header["Cache-Control"] = noStore
 	} else if to.MaxAge > 0 {
 		header["Cache-Control"] = []string{"public, max-age=" + strconv.Itoa(to.MaxAge)}
@@ -57,6 +61,7 @@ func (s *Server) visit(r *http.Request, code string) shortener.Visit {
 		Query:    r.URL.RawQuery,
 		Passive:  r.Method == http.MethodHead || isPrefetch(r.Header),
 		Header:   r.Header,
+		Sends:    r.Method != http.MethodGet && r.Method != http.MethodHead,
 		Addr:     addr,
 		Agent:    first(r.Header, "User-Agent"),
 		Referrer: first(r.Header, "Referer"),
@@ -65,16 +70,6 @@ func (s *Server) visit(r *http.Request, code string) shortener.Visit {
 		v.Country = first(r.Header, s.opts.CountryHeader)
 	}
 	return v
-}
-
-// isPrefetch knows the standard header, and the older ones of Chrome, Safari and Firefox.
-func isPrefetch(h http.Header) bool {
-	for _, name := range [...]string{"Sec-Purpose", "Purpose", "X-Purpose", "X-Moz"} {
-		if v := first(h, name); strings.Contains(v, "prefetch") || strings.Contains(v, "preview") {
-			return true
-		}
-	}
-	return false
 }
 
 // first is Header.Get for a name that is canonical already.

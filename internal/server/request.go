@@ -33,7 +33,12 @@ func (r *Request) Param(name string) string { return r.params.ByName(name) }
 func (r *Request) Code() string { return r.Param("code") }
 
 // Fields returns the fields that links have on this server.
-func (r *Request) Fields() link.Schema { return r.server.opts.Fields }
+func (r *Request) Fields() link.Schema {
+	if !r.Caller.Known {
+		return r.server.strangersFields
+	}
+	return r.server.opts.Fields
+}
 
 // Reserve takes memory from the server's budget until the handler returns. It may wait.
 func (r *Request) Reserve(bytes int64) error {

@@ -42,6 +42,7 @@ type Options struct {
 
 	Routes    []Route // besides those for links
 	ErrorPage ErrorPage
+	Ask       Asker // needed if any of Fields asks
 	// Observe is told of each answer, and must not wait. Route is the Path of a
 	// Route, KeyRoute or NoRoute: never a caller's text.
 	Observe func(route string, status int, took time.Duration)
@@ -81,14 +82,15 @@ const (
 
 // A Server is the http.Handler for everything.
 type Server struct {
-	opts   Options
-	router *httprouter.Router
-	routes []Route
+	opts            Options
+	router          *httprouter.Router
+	routes          []Route
+	strangersFields link.Schema
 }
 
 // New returns a server with the routes for links, and those of the options.
 func New(opts Options) *Server {
-	s := &Server{opts: opts}
+	s := &Server{opts: opts, strangersFields: forStrangers(opts.Fields)}
 	// httprouter cannot hold "/:code" beside "/stats/:code", so short links are
 	// whatever matches no route. Its own redirects and 405s stay off.
 	s.router = &httprouter.Router{NotFound: http.HandlerFunc(s.unrouted), PanicHandler: s.recovered}
@@ -192,28 +194,33 @@ func (s *Server) needKey() error {
 	return shortener.Errorf(Unauthorized, "", "This needs an API key. Send it in the header Authorization: Bearer KEY.")
 }
 
-// howToShorten is for programs that guess at the route.
-const howToShorten = " To shorten a URL, send it to POST /api/v1/urls."
-
 // unrouted gets the short links, and the requests that are mistakes.
 func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
 	code := strings.TrimPrefix(r.URL.Path, "/")
-	if (r.Method == http.MethodGet || r.Method == http.MethodHead) && mayBeCode(code) {
+	if mayBeCode(code) && slices.Contains(linkMethods, r.Method) {
 		s.observe(KeyRoute, s.redirect(w, r, code), start)
-		return
+	} else {
+		s.observe(NoRoute, s.mistaken(w, r), start)
 	}
+}
+
+// linkMethods are those that a link may take.
+var linkMethods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+
+// mistaken answers a request that no route or link takes, and returns the status.
+func (s *Server) mistaken(w http.ResponseWriter, r *http.Request) int {
 	err := shortener.Errorf(shortener.NotFound, "", "There is nothing at this path.")
 	if allow := s.allowed(r.URL.Path); allow != "" {
 		w.Header().Set("Allow", allow)
 		err = shortener.Errorf(MethodNotAllowed, "", "This path takes %s.", allow)
 	}
 	problem := ProblemOf(err)
-	if r.Method == http.MethodPost && (code == "shorten" || strings.HasPrefix(code, "api/")) {
+	if r.Method == http.MethodPost {
 		problem.Detail += howToShorten
 	}
 	s.fail(w, &Request{Request: r, server: s}, problem, true)
-	s.observe(NoRoute, problem.Status, start)
+	return problem.Status
 }
 
 // mayBeCode reports whether a path is one segment, perhaps with the end of a

@@ -9,13 +9,8 @@ import (
 // Fallback is where visitors go while a link is expired, exhausted or scheduled.
 func Fallback() link.Field {
 	return link.Extra("fallbackUrl", link.URL, link.Ordinary|link.NoSweep, shortener.Extra{
-		Tag:   link.TagFallback,
-		Check: link.CheckURL("fallbackUrl"),
-		Choose: func(url string, _ shortener.Link, status shortener.Status, _ shortener.Visit) shortener.Choice {
-			if status == shortener.StatusActive {
-				return shortener.Choice{}
-			}
-			return shortener.Choice{Target: url}
-		},
+		Tag:       link.TagFallback,
+		Check:     link.CheckURL("fallbackUrl"),
+		Otherwise: func(url string) string { return url },
 	})
 }

@@ -25,6 +25,10 @@ var (
 	pagesJS string
 	//go:embed assets/import.js
 	importJS string
+	//go:embed assets/targeting.css
+	targetingCSS string
+	//go:embed assets/targeting.js
+	targetingJS string
 	//go:embed assets/icon.svg
 	iconSVG string
 	//go:embed assets/favicon.ico
@@ -40,8 +44,8 @@ type assets struct{ style, script, favicon asset }
 
 func loadAssets() assets {
 	return assets{
-		style:   newAsset("text/css; charset=utf-8", baseCSS+pagesCSS+reportCSS),
-		script:  newAsset("text/javascript; charset=utf-8", pagesJS+importJS),
+		style:   newAsset("text/css; charset=utf-8", baseCSS+pagesCSS+reportCSS+targetingCSS),
+		script:  newAsset("text/javascript; charset=utf-8", pagesJS+importJS+targetingJS),
 		favicon: newAsset("image/x-icon", faviconICO),
 	}
 }

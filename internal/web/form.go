@@ -98,6 +98,7 @@ func settingsForm(v link.View, zone *time.Location) form {
 		f.values.Set(in.Name, strings.Map(spaceForControl, shown(in, &v, zone))) // an input cannot hold them
 		digests.Set(in.Name, digest(f.get(in.Name)))
 	}
+	f.spread(v.Link, zone)
 	f.values.Set("shown", digests.Encode())
 	return f
 }
@@ -123,10 +124,14 @@ func shown(in link.Field, v *link.View, zone *time.Location) string {
 // form showed. A checkbox has a hidden input of the same name behind it, so a
 // field that is missing is one that the page does not have.
 func (f form) changes(fields link.Schema) (func(*shortener.Settings), error) {
+	if err := f.gather(); err != nil {
+		return nil, err
+	}
 	var changes []link.Change
 	digests, _ := url.ParseQuery(f.get("shown")) // without them, every field is written
 	for _, in := range fields.With(link.Settable) {
-		if !f.values.Has(in.Name) || digests.Get(in.Name) == digest(f.get(in.Name)) {
+		untouched := digests.Get(in.Name) == digest(f.get(in.Name)) && !f.Uses("remove"+capital(in.Name))
+		if !f.values.Has(in.Name) || untouched {
 			continue
 		}
 		change, err := f.parse(in)
@@ -143,6 +148,8 @@ func (f form) parse(in link.Field) (link.Change, error) {
 	switch text := f.get(in.Name); {
 	case text == "" && in.Name == "longUrl":
 		return nil, shortener.Errorf(shortener.InvalidURL, in.Name, "Paste the address that the link should lead to.")
+	case in.Is(link.Salted): // a password keeps its spaces
+		return in.Parse(f.values.Get(in.Name))
 	case text == "":
 		return in.Parse("")
 	case in.Kind == link.URL:
@@ -158,7 +165,7 @@ func (f form) parse(in link.Field) (link.Change, error) {
 	case in.Kind == link.Number:
 		change, err := in.Parse(text)
 		if err != nil {
-			err = shortener.Errorf(shortener.InvalidField, in.Name, "Give %s, or leave it empty.", cmp.Or(in.Want, "a whole number"))
+			err = shortener.Errorf(shortener.InvalidField, in.Name, "Give %s.", cmp.Or(in.Want, "a whole number"))
 		}
 		return change, err
 	default:

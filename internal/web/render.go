@@ -27,6 +27,7 @@ func (s *Site) parseTemplates() *template.Template {
 		"count":     count,
 		"plural":    plural,
 		"bare":      bare,
+		"leads":     leadsOf,
 	}).ParseFS(templateFiles, "templates/*.html"))
 }
 

@@ -120,7 +120,6 @@ func (s *Suite) TestMaxHitsIsExact() {
 
 	for _, r := range []Response{
 		srv.Do(http.MethodHead, "/"+code, ""),
-		srv.With("Sec-Purpose", "prefetch;prerender").Get("/" + code),
 		srv.With("User-Agent", "Slackbot-LinkExpanding 1.0 (+https://api.slack.com/robots)").Get("/" + code),
 	} {
 		s.Equal(http.StatusOK, r.Status)

@@ -1,0 +1,64 @@
+package targeting
+
+import (
+	"net/http"
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/urlshort/internal/link"
+	"example.com/urlshort/shortener"
+)
+
+func TestVisitorsDivideByWeightAndKeepTheirTarget(t *testing.T) {
+	fields := link.NewSchema(Split())
+	change, err := Split().Parse(`[{"longUrl":"https://a.example/","weight":3},{"longUrl":"https://b.example/","weight":1}]`)
+	require.NoError(t, err)
+	req := shortener.Request{Settings: shortener.Settings{URL: "https://example.com/"}}
+	link.Edit(change)(&req.Settings)
+	service := shortener.New(shortener.Options{Extras: fields.Extras()})
+	l, err := service.Shorten(t.Context(), shortener.Caller{}, req)
+	require.NoError(t, err)
+	require.NotEqual(t, blankKey, l.Extras.Get(link.TagSplit)[:keySize])
+
+	// Another server, which has only what was stored, and the same split sent again.
+	var stored shortener.Link
+	link.Decode(&link.Reader{Rest: string(link.Append(nil, &l, ""))}, &stored)
+	change(&stored)
+	counts := map[string]int{}
+	for i := range 10_000 {
+		v := shortener.Visit{Code: l.Code, Addr: netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)}), Agent: "a"}
+		to, err := service.Resolve(t.Context(), v)
+		require.NoError(t, err)
+		require.Equal(t, to.Location, Split().Extra.Choose(stored.Extras.Get(link.TagSplit), stored, v).Target)
+		counts[to.Location]++
+	}
+	assert.InDelta(t, 7500, counts["https://a.example/"], 200) // 4.6 standard deviations
+	assert.Len(t, counts, 2)
+}
+
+func FuzzWhatIsReadIsWrittenBackTheSame(f *testing.F) {
+	f.Add(`[{"if":{"system":["IOS"],"country":["de"],"language":["pt-br"],"query":{"a":"b"},"from":"2030-01-01T00:00:00+0530"},"longUrl":"x"}]`, "de;q=0.5")
+	f.Add(`[{"longUrl":"a","weight":3},{"longUrl":"b","weight":1000}]`, "")
+	f.Fuzz(func(t *testing.T, text, header string) {
+		for _, field := range []link.Field{Rules(nil, time.Now), Split()} {
+			change, err := field.Parse(text)
+			if err != nil {
+				require.Equal(t, shortener.InvalidField, shortener.ReasonOf(err))
+				continue
+			}
+			var first, second link.View
+			change(&first.Link)
+			change, err = field.Parse(field.Text(&first))
+			require.NoError(t, err)
+			change(&second.Link)
+			require.Equal(t, field.Text(&first), field.Text(&second))
+			if value := first.Extras.Get(field.Extra.Tag); value != "" {
+				field.Extra.Choose(value, first.Link, shortener.Visit{Query: header, Agent: header, Header: http.Header{"Accept-Language": {header}}})
+			}
+		}
+	})
+}
