@@ -64,3 +64,14 @@ func TestFormat1StaysReadable(t *testing.T) {
 	node.Advance(time.Date(2101, 1, 1, 0, 0, 0, 0, time.UTC).Sub(node.Now()))
 	soon(t, "the expired link is swept", func() bool { return node.Get("/stats/docs").Status == http.StatusGone })
 }
+
+func TestAVisitorStaysWhenTheFormatIsRaised(t *testing.T) {
+	valkey := valkeytest.Start(t)
+	valkey.Do("SET", "us:{0}format", "1 NAME")
+	visitor := valkeytest.Open(t, valkey.URL(), "us:")
+	require.NoError(t, visitor.Visit(t.Context()))
+	assert.Equal(t, "1 NAME", valkey.Do("GET", "us:{0}format"))
+	require.NoError(t, valkeytest.Open(t, valkey.URL(), "us:").Join(t.Context()))
+	assert.Equal(t, "2 NAME", valkey.Do("GET", "us:{0}format"))
+	assert.Never(t, func() bool { return visitor.Away() > 0 }, 600*time.Millisecond, 10*time.Millisecond)
+}

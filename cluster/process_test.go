@@ -30,8 +30,12 @@ type process struct {
 	client *http.Client
 }
 
-func startProcess(t testing.TB, valkeyURL string) *process {
-	p := &process{cmd: exec.Command(os.Args[0], "-addr", "127.0.0.1:0", "-valkey", valkeyURL), client: &http.Client{
+func startProcess(t testing.TB, valkeyURL string, flags ...string) *process {
+	return startProgram(t, os.Args[0], valkeyURL, flags...)
+}
+
+func startProgram(t testing.TB, program, valkeyURL string, flags ...string) *process {
+	p := &process{cmd: exec.Command(program, append([]string{"-addr", "127.0.0.1:0", "-valkey", valkeyURL}, flags...)...), client: &http.Client{
 		Transport:     &http.Transport{MaxIdleConnsPerHost: 64},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Timeout:       time.Minute,

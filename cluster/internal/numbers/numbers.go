@@ -24,11 +24,22 @@ const (
 	readEvery = time.Minute
 )
 
-// A failover can roll the counter back, so a node first raises it to the highest
-// value that it has seen.
+// The counter goes back when Valkey starts from older files, promotes a replica that was
+// behind, or has keys restored into it. A node first raises it to the highest value that
+// it has seen. No node may have seen the last, so the counter also leaps once in each life
+// of its server, which ends with anything that could have brought older data in.
 var reserve = valkey.NewScript(`
-if tonumber(redis.call('GET', KEYS[1]) or 0) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1], ARGV[1]) end
-return redis.call('INCRBY', KEYS[1], ARGV[2])`)
+local counter, last, seen, size, leap = KEYS[1], KEYS[2], ARGV[1], ARGV[2], ARGV[3]
+local info, life = redis.call('INFO', 'server', 'replication', 'commandstats'), ''
+for _, name in ipairs({'run_id', 'master_replid', 'cmdstat_restore', 'cmdstat_debug'}) do
+	life = life .. (info:match(name .. ':[%w=]+') or '')
+end
+if tonumber(redis.call('GET', counter) or 0) < tonumber(seen) then redis.call('SET', counter, seen) end
+if redis.call('GET', last) ~= life then
+	redis.call('INCRBY', counter, leap)
+	redis.call('SET', last, life)
+end
+return redis.call('INCRBY', counter, size)`)
 
 // A Counter is a node's view of the shared counter. It is safe for concurrent use.
 type Counter struct {
@@ -120,7 +131,8 @@ func (c *Counter) stock(ctx context.Context) error {
 	if len(c.halves) > 0 {
 		return nil
 	}
-	end, err := c.db.Commit(ctx, reserve.Run([]string{c.key}, valkey.Int(c.seen.Load()), valkey.Int(blockSize)))[0].AsUint64()
+	keys := []string{c.key, c.key + ":life"}
+	end, err := c.db.Commit(ctx, reserve.Run(keys, valkey.Int(c.seen.Load()), valkey.Int(blockSize), valkey.Int(keygen.Leap())))[0].AsUint64()
 	if err != nil {
 		return err
 	}

@@ -15,11 +15,12 @@
 package valkey
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,48 +56,31 @@ func Explain(err error) error {
 	}
 }
 
+// Advise adds a remedy to err, unless its cause is known and has its own.
+func Advise(err error, remedy string) error {
+	if unfit, ok := errors.AsType[unfitError](diagnose(err)); ok {
+		return unfit
+	} else if _, advised := errors.AsType[adviceError](err); advised {
+		return err
+	}
+	return adviceError{err, remedy}
+}
+
+// An adviceError is a failure that may pass, with its likeliest remedy.
+type adviceError struct {
+	cause  error
+	remedy string
+}
+
+func (e adviceError) Error() string { return e.cause.Error() + "; " + e.remedy }
+func (e adviceError) Unwrap() error { return e.cause }
+
 // A Listener hears of changes. Its methods must not wait.
 type Listener interface {
 	// Changed is given each name that a node passed to Notify, once or more.
 	Changed(name string)
 	// Missed says that changes up to now may have gone unheard, or been undone.
 	Missed()
-}
-
-// An Address says where Valkey is, and how to sign in.
-type Address struct{ option rueidis.ClientOption }
-
-// ParseAddress reads a redis:// or rediss:// URL. Its errors never repeat the
-// URL, which may hold a password.
-func ParseAddress(raw string) (Address, error) {
-	u, err := url.Parse(raw)
-	if err != nil || u.Scheme != "redis" && u.Scheme != "rediss" || u.Hostname() == "" {
-		return Address{}, errors.New("give a URL such as redis://127.0.0.1:6379 or rediss://user:password@host:6380")
-	}
-	option, err := rueidis.ParseURL(raw)
-	if err != nil {
-		return Address{}, err
-	}
-	if option.Sentinel.MasterSet != "" {
-		return Address{}, errors.New("there is no support for Sentinel; give a primary's address, or use Valkey Cluster")
-	}
-	option.ForceSingleClient, option.DisableCache, option.DisableRetry, option.AlwaysRESP2 = true, true, true, false
-	option.Dialer.Timeout, option.ConnWriteTimeout = patience, patience
-	// Each write in flight holds a connection, so they are many and must be small:
-	// 128 take 5 MB, where rueidis's defaults would take 150.
-	option.BlockingPoolSize, option.BlockingPoolCleanup = 128, time.Minute
-	option.ReadBufferEachConn, option.WriteBufferEachConn = 16<<10, 16<<10
-	option.PipelineMultiplex, option.RingScaleEachConn = -1, 8
-	return Address{option}, nil
-}
-
-func (a Address) dial(addr string) (rueidis.Client, error) {
-	a.option.InitAddress = []string{addr}
-	client, err := rueidis.NewClient(a.option)
-	if err != nil && client != nil {
-		client.Close()
-	}
-	return client, err
 }
 
 // Options configure a DB. All are needed.
@@ -112,6 +96,7 @@ type DB struct {
 	slots    [slotCount]atomic.Pointer[primary]
 	listener atomic.Pointer[Listener]
 	stamp    atomic.Pointer[string] // set by Join
+	failed   atomic.Uint64          // waits for the disks
 
 	life    context.Context
 	stop    context.CancelFunc
@@ -126,7 +111,7 @@ func Open(ctx context.Context, opts Options) (*DB, error) {
 	db := &DB{opts: opts, primaries: map[string]*primary{}}
 	layout, err := db.discover(ctx, opts.Address.option.InitAddress)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use Valkey at %s: %w; start it, or correct -valkey", opts.Address.option.InitAddress[0], err)
+		return nil, fmt.Errorf("cannot use Valkey at %s: %w", opts.Address.option.InitAddress[0], Advise(err, "start it, or correct -valkey"))
 	}
 	if err := db.vet(ctx, layout); err != nil {
 		return nil, err
@@ -165,6 +150,19 @@ func (db *DB) Away() (n int) {
 	return n
 }
 
+// Behind returns the number of connected replicas that have not caught up.
+func (db *DB) Behind() (n int64) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	for _, p := range db.primaries {
+		n += p.behind.Load()
+	}
+	return n
+}
+
+// FailedWaits returns how often a write was sent and not confirmed by the disks.
+func (db *DB) FailedWaits() uint64 { return db.failed.Load() }
+
 // HalfFull reports whether any primary had used half its memory a moment ago.
 func (db *DB) HalfFull() bool {
 	db.mu.Lock()
@@ -181,7 +179,7 @@ func (db *DB) HalfFull() bool {
 func (db *DB) Do(ctx context.Context, cmds ...Command) []Reply { return db.run(ctx, cmds, false) }
 
 // Commit is Do for writes that must last. A reply is no error only once the write
-// is on its primary's disk and, if a replica is connected, on a replica's too.
+// is on its primary's disk and, if a replica has caught up, on a replica's too.
 // That says nothing of a command that wrote nothing.
 func (db *DB) Commit(ctx context.Context, cmds ...Command) []Reply { return db.run(ctx, cmds, true) }
 
@@ -189,6 +187,7 @@ func (db *DB) Commit(ctx context.Context, cmds ...Command) []Reply { return db.r
 type errand struct {
 	Command
 	reply *Reply
+	to    *primary // where it was last sent
 	ask   *primary // where the key is being moved to
 	whole bool     // the server does not know the script
 }
@@ -216,19 +215,17 @@ func (db *DB) run(ctx context.Context, cmds []Command, durable bool) []Reply {
 // send gives each primary its errands, all at the same time.
 func (db *DB) send(ctx context.Context, errands []errand, durable bool) {
 	groups := map[*primary][]errand{}
-	for _, e := range errands {
-		p := e.ask
-		if p == nil {
-			p = db.slots[slotOf(e.keys[0])].Load()
-		}
-		groups[p] = append(groups[p], e)
+	for i := range errands {
+		e := &errands[i]
+		e.to = cmp.Or(e.ask, db.slots[slotOf(e.keys[0])].Load())
+		groups[e.to] = append(groups[e.to], *e)
 	}
 	var sending sync.WaitGroup
 	for p, group := range groups {
 		if len(groups) == 1 {
-			p.send(ctx, group, durable)
+			db.sendTo(ctx, p, group, durable)
 		} else {
-			sending.Go(func() { p.send(ctx, group, durable) })
+			sending.Go(func() { db.sendTo(ctx, p, group, durable) })
 		}
 	}
 	sending.Wait()
@@ -242,18 +239,18 @@ func (db *DB) redirect(e *errand) bool {
 	}
 	if addr, moved := refusal.IsMoved(); moved {
 		e.ask = nil
-		db.slots[slotOf(e.keys[0])].Store(db.primary(addr))
+		db.slots[slotOf(e.keys[0])].Store(db.primary(e.to.resolve(addr)))
 		return true
 	}
 	if addr, ask := refusal.IsAsk(); ask {
-		e.ask = db.primary(addr)
+		e.ask = db.primary(e.to.resolve(addr))
 		return true
 	}
 	if refusal.IsNoScript() {
 		e.whole = true
 		return true
 	}
-	if hasCode(refusal, "OOM") {
+	if strings.HasPrefix(refusal.Error(), "OOM ") {
 		*e.reply = rueidis.NewErrorResult(&shortener.Error{
 			Reason: shortener.OutOfMemory, Err: refusal,
 			Detail: "The link store is full. Delete links, or give Valkey more memory or more shards.",

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,7 +24,8 @@ type primary struct {
 	tried  chan struct{}                  // closed once the first connection is made, or has failed
 	retire context.CancelFunc
 
-	halfFull atomic.Bool
+	halfFull         atomic.Bool
+	caughtUp, behind atomic.Int64 // replicas, a moment ago
 }
 
 // primary returns the primary at addr, and connects to it if it is new.
@@ -77,13 +78,15 @@ func (db *DB) session(ctx context.Context, p *primary, connected func()) error {
 	ear, _ := client.Dedicate()
 	defer ear.Close()
 	broken := ear.SetPubSubHooks(rueidis.PubSubHooks{OnMessage: func(m rueidis.PubSubMessage) {
-		if l := db.listener.Load(); l != nil {
+		if l := db.listener.Load(); l != nil && m.Channel == db.channel() {
 			(*l).Changed(m.Message)
 		}
 	}})
-	if err := ear.Do(ctx, ear.B().Subscribe().Channel(db.channel()).Build()).Error(); err != nil {
-		return err
+	if err := ear.Do(ctx, db.subscription(ear)).Error(); err != nil {
+		return diagnose(err)
 	}
+	replicas := witness{db: db, p: p, conn: ear}
+	defer p.behind.Store(0)
 	// Fitness is checked each time too: a server may be changed, or come back as another.
 	probe := func() error {
 		info, err := readInfo(ctx, ear)
@@ -94,7 +97,9 @@ func (db *DB) session(ctx context.Context, p *primary, connected func()) error {
 		if _, unfit := errors.AsType[unfitError](err); err == nil || unfit {
 			err = cmp.Or(db.checkStamp(ctx, p, ear), err)
 		}
-		p.halfFull.Store(info.halfFull())
+		if p.halfFull.Store(info.halfFull()); err == nil {
+			replicas.look(ctx, info.number("connected_slaves"))
+		}
 		return err
 	}
 	if err := probe(); err != nil {
@@ -120,9 +125,18 @@ func (db *DB) session(ctx context.Context, p *primary, connected func()) error {
 	return err
 }
 
-// send runs errands and fills in their replies. A nil primary is one that is away.
-func (p *primary) send(ctx context.Context, errands []errand, durable bool) {
+// subscription comes before Join, whose count of the nodes relies on it.
+func (db *DB) subscription(conn rueidis.CoreClient) rueidis.Completed {
+	return conn.B().Subscribe().Channel(db.channel(), db.formatChannel()).Build()
+}
+
+// sendTo runs errands and fills in their replies. A nil primary is one that is away.
+func (db *DB) sendTo(ctx context.Context, p *primary, errands []errand, durable bool) {
 	replies, err := p.exchange(ctx, errands, durable)
+	if replies != nil && err != nil {
+		db.failed.Add(1)
+		db.opts.Log.Warn("Valkey did not confirm a write, which may or may not last", "server", p.addr, "error", diagnose(err))
+	}
 	for _, e := range errands {
 		reply := rueidis.NewErrorResult(err)
 		if replies != nil {
@@ -169,49 +183,19 @@ func (p *primary) exchange(ctx context.Context, errands []errand, durable bool) 
 	}
 	conn, release := client.Dedicate()
 	defer release()
-	replies, err := commit(ctx, conn, cmds)
+	replies, err := p.commit(ctx, conn, cmds)
 	if err != nil {
 		conn.Close() // it may still be waiting
 	}
 	return replies, err
 }
 
-// commit sends cmds and waits until what they wrote is safe. Whether there is a
-// replica to wait for is asked after the write, so the answer is never stale.
-func commit(ctx context.Context, conn rueidis.DedicatedClient, cmds []rueidis.Completed) ([]Reply, error) {
-	wait := func(replicas int) rueidis.Completed {
-		return conn.B().Arbitrary("WAITAOF", "1", Int(replicas), Int(syncLimit.Milliseconds())).Build()
+// resolve completes an address from one of p's redirections. A server that announces
+// no host gives a port alone, which means the host that p was reached at.
+func (p *primary) resolve(addr string) string {
+	if port, alone := strings.CutPrefix(addr, ":"); alone {
+		host, _, _ := net.SplitHostPort(p.addr)
+		return net.JoinHostPort(host, port)
 	}
-	n := len(cmds)
-	replies := conn.DoMulti(ctx, append(cmds, wait(0), conn.B().Role().Build())...)
-	replicas, err := replicasOf(replies[n+1])
-	if err != nil {
-		return replies, err
-	}
-	// On a timeout WAITAOF gives no error, only counts that are too low.
-	synced, err := replies[n].AsIntSlice()
-	if err == nil && replicas > 0 && synced[1] == 0 {
-		synced, err = conn.Do(ctx, wait(1)).AsIntSlice()
-	}
-	if err == nil && (synced[0] == 0 || replicas > 0 && synced[1] == 0) {
-		err = fmt.Errorf("valkey: a write did not reach the disks within %v", syncLimit)
-	}
-	return replies, err
+	return addr
 }
-
-var errReplica = errors.New("it is a replica")
-
-// replicasOf returns the number of connected replicas from a primary's reply to ROLE.
-func replicasOf(role Reply) (int, error) {
-	parts, err := role.ToArray()
-	if err != nil {
-		return 0, err
-	}
-	if len(parts) != 3 {
-		return 0, errReplica
-	}
-	replicas, err := parts[2].ToArray()
-	return len(replicas), err
-}
-
-func hasCode(err error, code string) bool { return strings.HasPrefix(err.Error(), code+" ") }

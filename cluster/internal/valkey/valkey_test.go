@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -17,25 +18,48 @@ import (
 	"example.com/urlshort/shortener"
 )
 
-func TestOpenRefusesWhatCouldLoseLinks(t *testing.T) {
-	for setting, want := range map[string]string{
-		"--maxmemory-policy allkeys-lru":  "set maxmemory-policy noeviction",
-		"--maxmemory-policy volatile-ttl": "set maxmemory-policy noeviction",
-		"--appendonly no":                 "set appendonly yes",
-		"--replicaof another":             "it is a replica",
-		"--requirepass secret":            "NOAUTH",
+// start returns the error with which a node would refuse to start.
+func start(t *testing.T, url string) error {
+	address, err := valkey.ParseAddress(url)
+	if err != nil {
+		return err
+	}
+	db, err := valkey.Open(t.Context(), valkey.Options{Address: address, Prefix: "us:", Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.Join(t.Context())
+}
+
+func TestAStartThatFailsNamesTheCause(t *testing.T) {
+	const acl = "ACL SETUSER default "
+	for command, want := range map[string]string{
+		"CONFIG SET maxmemory-policy allkeys-lru":  "set maxmemory-policy noeviction$",
+		"CONFIG SET maxmemory-policy volatile-ttl": "set maxmemory-policy noeviction$",
+		"CONFIG SET appendonly no":                 "set appendonly yes$",
+		"CONFIG SET appendfsync no":                "set appendfsync always$",
+		"CONFIG SET requirepass secret":            "NOAUTH.*password in -valkey$",
+		acl + "-role":                              "'role'.*ACL line[^;]*$",
+		acl + "-waitaof":                           "'waitaof'.*ACL line[^;]*$",
+		acl + "-publish":                           "'publish'.*ACL line[^;]*$",
+		acl + "-info":                              "'info'.*ACL line[^;]*$",
+		acl + "-cluster":                           "'cluster.slots'.*ACL line[^;]*$",
+		acl + "resetchannels":                      "channel.*ACL line[^;]*$",
+		acl + "resetkeys":                          "key.*ACL line[^;]*$",
 	} {
 		srv := valkeytest.Start(t)
-		if name, value, _ := strings.Cut(setting[2:], " "); name == "replicaof" {
-			replicate(srv, valkeytest.Start(t))
-		} else {
-			srv.Do("CONFIG", "SET", name, value)
-		}
-		address, err := valkey.ParseAddress(srv.URL())
-		require.NoError(t, err)
-		_, err = valkey.Open(t.Context(), valkey.Options{Address: address, Log: slog.New(slog.DiscardHandler)})
-		assert.ErrorContains(t, err, want, setting)
+		srv.Do(strings.Fields(command)...)
+		assert.Regexp(t, want, start(t, srv.URL()), command)
 	}
+
+	withoutWait := valkeytest.Start(t, "--rename-command", "WAITAOF", "")
+	assert.Regexp(t, "WAITAOF.*7.2 or later[^;]*$", start(t, withoutWait.URL()))
+	withoutConfig := valkeytest.Start(t, "--appendfsync", "no", "--rename-command", "CONFIG", "")
+	assert.Regexp(t, "appendfsync is not no$", start(t, withoutConfig.URL()))
+	replica := valkeytest.Start(t)
+	replicate(replica, valkeytest.Start(t))
+	assert.ErrorContains(t, start(t, replica.URL()), "it is a replica")
 }
 
 func TestOpenWarnsOfLazySyncing(t *testing.T) {
@@ -68,23 +92,81 @@ func replicate(replica, primary *valkeytest.Server) {
 	replica.Await("aof_rewrite_in_progress:0", "INFO", "persistence")
 }
 
+// A logged is a connection whose log can be read once it is closed.
+type logged struct {
+	*valkey.DB
+	t   *testing.T
+	log bytes.Buffer
+}
+
+func openLogged(t *testing.T, url string) *logged {
+	address, err := valkey.ParseAddress(url)
+	require.NoError(t, err)
+	l := &logged{t: t}
+	l.DB, err = valkey.Open(t.Context(), valkey.Options{Address: address, Log: slog.New(slog.NewTextHandler(&l.log, nil))})
+	require.NoError(t, err)
+	t.Cleanup(l.Close)
+	return l
+}
+
+func (l *logged) set(value string) error {
+	return l.Commit(l.t.Context(), valkey.Cmd("SET", l.Spread("k"), value))[0].Error()
+}
+
+func (l *logged) awaitBehind(n int64) {
+	l.t.Helper()
+	require.Eventually(l.t, func() bool { return l.Behind() == n }, time.Minute, 10*time.Millisecond)
+}
+
 func TestCommitWaitsForTheReplica(t *testing.T) {
 	primary, replica := valkeytest.Start(t), valkeytest.Start(t)
 	replicate(replica, primary)
-	db := valkeytest.Open(t, primary.URL(), "us:")
-	set := func(value string) error {
-		return db.Commit(t.Context(), valkey.Cmd("SET", db.Spread("k"), value))[0].Error()
-	}
+	db := openLogged(t, primary.URL())
+	db.awaitBehind(0)
 
-	require.NoError(t, set("1"))
+	require.NoError(t, db.set("1"))
 	assert.Equal(t, "1", replica.Do("GET", db.Spread("k")))
 
 	replica.Do("CONFIG", "SET", "appendonly", "no")
-	assert.ErrorContains(t, set("2"), "did not reach the disks", "WAITAOF's timeout is no error of its own")
+	assert.ErrorContains(t, db.set("2"), "did not reach a replica's disk", "WAITAOF's timeout is no error of its own")
 
 	replica.Kill()
 	primary.Await("connected_slaves:0", "INFO", "replication")
-	assert.NoError(t, set("3"))
+	assert.NoError(t, db.set("3"))
+	db.Close()
+	assert.EqualValues(t, 1, db.FailedWaits())
+	assert.Equal(t, 1, strings.Count(db.log.String(), "did not reach a replica's disk"))
+}
+
+func TestCommitDoesNotWaitForAReplicaThatIsBehind(t *testing.T) {
+	for name, c := range map[string]struct{ setting, mended string }{
+		"loading":             {"key-load-delay 100000", "key-load-delay 0"},
+		"writing its file":    {"rdb-key-save-delay 10000", ""},
+		"with no file at all": {"appendonly no", "appendonly yes"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			primary := valkeytest.Start(t, "--repl-diskless-sync", "no")
+			primary.Do("EVAL", "for i = 1, 500 do redis.call('SET', i, i) end", "0")
+			replica := valkeytest.Start(t, append(strings.Fields("--"+c.setting), "--loading-process-events-interval-bytes", "1024")...)
+			db := openLogged(t, primary.URL())
+			host, port, _ := net.SplitHostPort(primary.Addr)
+			replica.Do("REPLICAOF", host, port)
+			primary.Await("state=online", "INFO", "replication")
+			assert.NoError(t, db.set("1"))
+			db.awaitBehind(1)
+			assert.NoError(t, db.set("2"))
+			assert.NoError(t, start(t, primary.URL()), "a node can start")
+
+			if c.mended != "" {
+				replica.Do(strings.Fields("CONFIG SET " + c.mended)...)
+			}
+			db.awaitBehind(0)
+			replica.Signal(syscall.SIGSTOP)
+			assert.Error(t, db.set("3"), "from now on it is waited for")
+			db.Close()
+			assert.Regexp(t, "(?s)has not caught up.*has caught up", db.log.String())
+		})
+	}
 }
 
 func TestAServerThatComesBackUnfitStaysAway(t *testing.T) {
@@ -100,11 +182,8 @@ func TestAServerThatComesBackUnfitStaysAway(t *testing.T) {
 
 func TestTheLogSaysOnceWhyAServerIsNotTakenBack(t *testing.T) {
 	srv := valkeytest.Start(t)
-	address, err := valkey.ParseAddress(srv.URL())
-	require.NoError(t, err)
-	var log bytes.Buffer
-	db, err := valkey.Open(t.Context(), valkey.Options{Address: address, Log: slog.New(slog.NewTextHandler(&log, nil))})
-	require.NoError(t, err)
+	db := openLogged(t, srv.URL())
+	log := &db.log
 	require.NoError(t, db.Join(t.Context()))
 	srv.Kill()
 	srv.Restart("--appendonly", "no")
@@ -138,12 +217,12 @@ func TestCluster(t *testing.T) {
 		for _, s := range c.Primaries {
 			assert.Contains(t, []string{"340", "341", "342"}, s.Do("DBSIZE"))
 			assert.Zero(t, s.Stat("total_error_replies"))
-			assert.EqualValues(t, 1, s.Stat("cmdstat_waitaof"))
+			assert.EqualValues(t, 2, s.Stat("cmdstat_waitaof"), "one at the start, and one for all the writes")
 		}
 	})
 
-	t.Run("a slot that moves is followed", func(t *testing.T) {
-		from, to, key := c.Primaries[0], c.Primaries[1], db.Key(0, "k")
+	follow := func(t *testing.T, key string) {
+		from, to := c.Primaries[0], c.Primaries[1]
 		slot := from.Do("CLUSTER", "KEYSLOT", key)
 		script := valkey.NewScript(`return redis.call('APPEND', KEYS[1], '+')`)
 		appendOne := func(want int64) {
@@ -162,6 +241,13 @@ func TestCluster(t *testing.T) {
 		from.Do("CLUSTER", "SETSLOT", slot, "NODE", to.ID())
 		appendOne(4)
 		assert.Equal(t, "v+++", to.Do("GET", key))
+	}
+	t.Run("a slot that moves is followed", func(t *testing.T) { follow(t, db.Key(0, "k")) })
+
+	t.Run("a port alone is on the host that named it", func(t *testing.T) {
+		c.Primaries[0].Do("CONFIG", "SET", "cluster-preferred-endpoint-type", "unknown-endpoint")
+		follow(t, db.Key(1, "k"))
+		assert.Equal(t, "[us:changed 1]", c.Primaries[1].Do("PUBSUB", "NUMSUB", "us:changed"), "it is not taken for another server")
 	})
 
 	t.Run("a stamp that moves is not taken for lost data", func(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/redis/rueidis"
 )
 
-// An unfitError names a setting with which a server could lose links.
+// An unfitError names what is wrong with a server that answers, and the remedy.
 type unfitError string
 
 func (e unfitError) Error() string { return string(e) }
@@ -40,14 +40,53 @@ func (db *DB) vetServer(ctx context.Context, addr string) error {
 		return err
 	}
 	defer client.Close()
+	if err := db.tryCommands(ctx, client); err != nil {
+		return err
+	}
 	if _, err := readInfo(ctx, client); err != nil {
 		return err
 	}
 	config, err := client.Do(ctx, client.B().ConfigGet().Parameter("appendfsync").Build()).AsStrMap()
 	if err != nil {
 		db.opts.Log.Warn("cannot read Valkey's appendfsync; unless it is always, each write waits up to a second", "server", addr, "error", err)
-	} else if mode := config["appendfsync"]; mode != "always" {
+	} else if mode := config["appendfsync"]; mode == "no" {
+		return unfitError("it never syncs its append-only file (appendfsync no), so no write could be confirmed; set appendfsync always")
+	} else if mode != "always" {
 		db.opts.Log.Warn("each write waits up to a second for Valkey's disk; set appendfsync always", "server", addr, "appendfsync", mode)
+	}
+	return nil
+}
+
+// diagnose names the remedy if err shows that a server or its user cannot do what a node needs.
+func diagnose(err error) error {
+	if _, done := errors.AsType[unfitError](err); done || err == nil {
+		return err
+	}
+	switch text := err.Error(); {
+	case strings.Contains(text, "NOPERM"), strings.Contains(text, "ACL failure"):
+		return unfitError(text + "; give the user the ACL line of docs/scaling.md")
+	case strings.Contains(text, "NOAUTH"), strings.Contains(text, "WRONGPASS"):
+		return unfitError(text + "; give the right user and password in -valkey")
+	case strings.Contains(text, "unknown command"):
+		return unfitError(text + "; a node needs Valkey or Redis 7.2 or later, with none of its commands disabled")
+	}
+	return err
+}
+
+// tryCommands tries what a node needs beyond reads and writes, to no effect. A refusal
+// that diagnose does not know, such as a replica's of WAITAOF, is left to later checks.
+func (db *DB) tryCommands(ctx context.Context, client rueidis.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	conn, _ := client.Dedicate()
+	defer conn.Close()
+	for _, cmd := range []rueidis.Completed{
+		waitAOF(conn, 0, 0, pulse), conn.B().Role().Build(), conn.B().Eval().Script("return 1").Numkeys(0).Build(),
+		conn.B().Publish().Channel(db.formatChannel()).Message("").Build(), db.subscription(conn),
+	} {
+		if unfit, ok := errors.AsType[unfitError](diagnose(conn.Do(ctx, cmd).Error())); ok {
+			return unfit
+		}
 	}
 	return nil
 }
@@ -66,7 +105,7 @@ func readInfo(ctx context.Context, client rueidis.CoreClient) (info, error) {
 		fields[name] = value
 	}
 	if err != nil {
-		return nil, err
+		return nil, diagnose(err)
 	}
 	switch policy := fields["maxmemory_policy"]; {
 	case fields["loading"] == "1":
@@ -79,12 +118,14 @@ func readInfo(ctx context.Context, client rueidis.CoreClient) (info, error) {
 	return fields, err
 }
 
+// number is 0 if the server does not say.
+func (i info) number(name string) int64 {
+	n, _ := strconv.ParseInt(i[name], 10, 64)
+	return n
+}
+
 // halfFull measures against the server's machine if it has no maxmemory.
 func (i info) halfFull() bool {
-	number := func(name string) uint64 {
-		n, _ := strconv.ParseUint(i[name], 10, 64) // 0 if the server does not say
-		return n
-	}
-	limit := cmp.Or(number("maxmemory"), number("total_system_memory"))
-	return limit != 0 && number("used_memory") >= limit/2
+	limit := cmp.Or(i.number("maxmemory"), i.number("total_system_memory"))
+	return limit != 0 && i.number("used_memory") >= limit/2
 }

@@ -25,9 +25,9 @@ import (
 // append-only file and syncs each write, unless its settings say otherwise.
 type Server struct {
 	Addr string
+	Dir  string // of its files, at its first start
 
 	t        testing.TB
-	dir      string
 	settings []string
 	process  *exec.Cmd
 	busPort  string
@@ -42,11 +42,11 @@ func Start(t testing.TB, settings ...string) *Server {
 		}
 		t.Skip("valkey-server is not on the PATH")
 	}
-	s := &Server{t: t, dir: t.TempDir()}
-	ports := freePorts(t, 2)
+	s := &Server{t: t, Dir: t.TempDir()}
+	ports := FreePorts(t, 2)
 	s.Addr, s.busPort = "127.0.0.1:"+ports[0], ports[1]
 	s.settings = append([]string{
-		"--bind", "127.0.0.1", "--port", ports[0], "--cluster-port", s.busPort, "--dir", s.dir, "--logfile", "log",
+		"--bind", "127.0.0.1", "--port", ports[0], "--cluster-port", s.busPort, "--dir", s.Dir, "--logfile", "log",
 		"--save", "", "--appendonly", "yes", "--appendfsync", "always", "--repl-diskless-sync-delay", "0",
 	}, settings...)
 	t.Cleanup(s.Kill)
@@ -54,7 +54,8 @@ func Start(t testing.TB, settings ...string) *Server {
 	return s
 }
 
-func freePorts(t testing.TB, n int) (ports []string) {
+// FreePorts returns ports of 127.0.0.1 that nothing listens on.
+func FreePorts(t testing.TB, n int) (ports []string) {
 	for range n {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(t, err)
@@ -117,7 +118,7 @@ func (s *Server) Await(want string, command ...string) {
 			return
 		}
 		if time.Since(start) > time.Minute {
-			log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
+			log, _ := os.ReadFile(filepath.Join(s.Dir, "log"))
 			s.t.Fatalf("%v never gave %q, but %q, %v\n%s", command, want, answer, err, log)
 		}
 	}

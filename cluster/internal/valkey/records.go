@@ -1,0 +1,66 @@
+package valkey
+
+import (
+	"context"
+	"strings"
+
+	"example.com/urlshort/internal/named"
+)
+
+// Records returns the named records. A kind is one hash, with a field "=<id>" for each.
+func (db *DB) Records() named.Records { return records{db} }
+
+type records struct{ db *DB }
+
+// idMark keeps an id that begins with Unguarded under If's guard.
+const idMark = "="
+
+func (r records) key(kind named.Kind) string { return r.db.Spread("named:" + string(kind)) }
+
+func (r records) read(ctx context.Context, kind named.Kind) (fields, values map[string]string, err error) {
+	if fields, err = r.db.Do(ctx, Cmd("HGETALL", r.key(kind)))[0].AsStrMap(); err != nil {
+		return nil, nil, Explain(err)
+	}
+	values = make(map[string]string, len(fields))
+	for field, value := range fields {
+		values[strings.TrimPrefix(field, idMark)] = value
+	}
+	return fields, values, nil
+}
+
+func (r records) All(ctx context.Context, kind named.Kind) (map[string]string, error) {
+	_, values, err := r.read(ctx, kind)
+	return values, err
+}
+
+// Update goes round again only when another update has succeeded.
+func (r records) Update(ctx context.Context, kind named.Kind, change func(map[string]string) error) error {
+	for key := r.key(kind); ; {
+		fields, values, err := r.read(ctx, kind)
+		if err != nil {
+			return err
+		}
+		if err := change(values); err != nil {
+			return err
+		}
+		// Deletions come first, so that a full server lets them through.
+		var steps []Command
+		for field := range fields {
+			if _, kept := values[strings.TrimPrefix(field, idMark)]; !kept {
+				steps = append(steps, Cmd("HDEL", key, field))
+			}
+		}
+		for id, value := range values {
+			if old, had := fields[idMark+id]; !had || old != value {
+				steps = append(steps, Cmd("HSET", key, idMark+id, value))
+			}
+		}
+		// With nothing to change, what was read must still reach the disks: its writer may not have seen it there.
+		if len(steps) == 0 {
+			steps = []Command{Cmd("HDEL", key, Unguarded), Cmd("HSET", key, Unguarded, ""), Cmd("HDEL", key, Unguarded)}
+		}
+		if done, err := r.db.Commit(ctx, If(key, fields, steps...))[0].AsBool(); done || err != nil {
+			return Explain(err)
+		}
+	}
+}
