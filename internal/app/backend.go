@@ -12,6 +12,7 @@ import (
 	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/hops"
 	"example.com/urlshort/internal/link"
+	"example.com/urlshort/internal/named"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/keygen"
 	"example.com/urlshort/shortener"
@@ -34,6 +35,7 @@ type Backend struct {
 	Creator  func(*shortener.Service) catalog.Creator
 	Reporter clicks.Reporter // nil if analytics are off
 	Limiter  access.Limiter
+	Records  named.Records
 	// KeepFirstKey saves the hash of a first admin key unless one is saved
 	// already, and returns the one that is.
 	KeepFirstKey func(ctx context.Context, hash string) (string, error)

@@ -23,13 +23,30 @@ import (
 	"example.com/urlshort/internal/app"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/testkit/apitest"
+	"example.com/urlshort/keygen"
+	"example.com/urlshort/shortener"
+	"example.com/urlshort/store"
 )
 
 // startDescribed runs the server in this process, where its route table can be
 // read and its clock moved, and returns it with the document that it serves.
 func startDescribed(t *testing.T, flags ...string) (*apitest.Server, *openapi3.T) {
-	backend := &app.Standalone{}
-	program := app.Program{Name: "urlshort", Backend: func() (app.Backend, error) { return backend, nil }}
+	program := app.Program{Name: "urlshort", Serve: func(ctx context.Context, p *app.Process) error { // main.go's serve, which cannot be imported
+		data, err := p.OpenData("")
+		if err != nil {
+			return err
+		}
+		links := store.New(store.Options{Journal: data})
+		backend, err := p.Load(data, links)
+		if err != nil {
+			return err
+		}
+		site, err := p.Site(ctx, shortener.New(p.ServiceOptions(links, keygen.New(data.KeyOptions()), backend)), backend)
+		if err != nil {
+			return err
+		}
+		return p.Serve(ctx, server.New(site.Options), site.Greeting)
+	}}
 	srv := apitest.Start(t, program.Run, flags...)
 	doc, err := openapi3.NewLoader().LoadFromData([]byte(srv.Get("/api/v1/openapi.json").Body))
 	require.NoError(t, err)
@@ -154,7 +171,7 @@ func (c *specChecker) links(keys apitest.Keys) {
 	c.expect(201, keys.Alice, create, `{"longUrl":"https://example.com/a","alias":"docs"}`)
 	c.expect(201, keys.Alice, create, `{"longUrl":"https://example.com/a","customAlias":"full","title":"All","tags":["a"],"notBefore":"2020-01-01T00:00:00Z",
 		"expiresAt":"2999-01-01T00:00:00+05:30","maxHits":5,"disabled":true,"forwardQuery":true,"redirectStatus":307,"cacheSeconds":60}`)
-	c.expect(201, "", create, "https://example.com/a", "Content-Type", "text/plain", "Accept", "text/plain")
+	c.expect(201, "", create, "https://example.com/a", "Content-Type", "text/plain")
 	c.expect(201, keys.Alice, create, reuse, "Idempotency-Key", "k")
 	c.expect(201, keys.Alice, create, reuse, "Idempotency-Key", "k")
 	c.expect(200, keys.Alice, create, reuse)

@@ -52,7 +52,11 @@ func Serve(ctx context.Context, p *app.Process, opts Options) error {
 		db.Close()
 		return nil
 	})
-	if err := db.Join(ctx); err != nil {
+	join := db.Join
+	if opts.RedirectOnly && !p.Config.Analytics {
+		join = db.Visit
+	}
+	if err := join(ctx); err != nil {
 		return err
 	}
 	counter, err := numbers.Open(ctx, db)
@@ -121,6 +125,7 @@ func newBackend(ctx context.Context, p *app.Process, db *valkey.DB, store *links
 			return creator
 		},
 		Limiter:      limiter.Limiter{DB: db, Now: p.Now},
+		Records:      db.Records(),
 		KeepFirstKey: func(ctx context.Context, hash string) (string, error) { return db.Agree(ctx, "first-key", hash) },
 		// Only Valkey can take a snapshot. This is what can be had through the API: every
 		// link, in the form that either binary imports.
@@ -157,8 +162,10 @@ func addMetrics(p *app.Process, db *valkey.DB, store *links.Store) {
 	})
 	p.Metrics.NewGauge("urlshort_cached_links", func() float64 { return float64(store.Cached()) })
 	p.Metrics.NewGauge("urlshort_valkey_away", func() float64 { return float64(db.Away()) })
+	p.Metrics.NewGauge("urlshort_valkey_replicas_behind", func() float64 { return float64(db.Behind()) })
+	p.Metrics.NewGauge("urlshort_valkey_failed_waits_total", func() float64 { return float64(db.FailedWaits()) })
 }
 
 func cannotShare(what string, err error) error {
-	return fmt.Errorf("cannot keep %s in Valkey: %w; check that its primaries and their replicas are up and can be written to", what, err)
+	return fmt.Errorf("cannot keep %s in Valkey: %w", what, valkey.Advise(err, "check that its primaries and their replicas are up and can be written to"))
 }
