@@ -47,13 +47,15 @@ type Ceiling struct {
 	now                 func() time.Time
 
 	room  atomic.Int64 // see Room
-	free  atomic.Int64 // what a link may take now, with requests and connections where they are
+	free  atomic.Int64 // what a link may take now, beside what requests have reserved
 	lists seenLists
+	conns *connTable
 
 	mu        sync.Mutex
 	last      reading
 	measured  int64 // what lasted at the last collection, and what was charged since
-	passing   int64 // how much of that may have been reserved
+	passing   int64 // how much of that may have belonged to requests and connections
+	crowd     int64 // how much of that to connections
 	estimated int64 // like measured, from the last collection that no large request disturbed
 	unread    int64 // charged since the heap was last read
 	credit    int64 // may be taken whatever a reading under load says
@@ -87,7 +89,8 @@ func newCeiling(size int64, h heap, now func() time.Time) *Ceiling {
 	garbage := max(limit/100*garbagePercent, minGarbage)
 	c := &Ceiling{size: size, limit: limit, budget: limit - garbage, working: garbage / 3, heap: h, now: now, last: h.read()}
 	c.reserved = reservations{byCaller: map[string]int64{}, byRequest: map[holder]int64{}}
-	c.settle(0)
+	c.conns = newConnTable(c.connAllowance, c.churn)
+	c.settle(0, 0)
 	c.empty = c.Room()
 	return c
 }
@@ -120,6 +123,7 @@ func (c *Ceiling) Watch(ctx context.Context) {
 			c.read()
 			lasting := c.last.lasting
 			c.mu.Unlock()
+			c.conns.trim()
 			pace.follow(lasting)
 		}
 	}
@@ -145,7 +149,7 @@ func (c *Ceiling) Take(n int64) bool {
 	c.mu.Lock()
 	c.read()
 	if granted == c.reserved.granted { // so requests that ended earlier had no part in it
-		c.settle(held)
+		c.settle(held, c.crowd)
 	}
 	// Estimates miss a map that doubles, so trust them for 1% at a time.
 	if c.credit = min(max(c.free.Load(), 0), c.size/100); c.credit < n || c.overLimit() {
@@ -208,15 +212,16 @@ func (c *Ceiling) read() {
 	before := c.last
 	c.last, c.unread = c.heap.read(), 0
 	if c.last.cycle != before.cycle {
-		c.settle(c.peak.turn(c.reserved.total))
+		c.settle(c.peak.turn(c.reserved.total), max(c.conns.turn()-c.connShare(), 0))
 	}
 }
 
-// settle takes in a collection during which requests held at most passing bytes.
-// How much of it they used is not known, so if it is much, the estimate stands.
-func (c *Ceiling) settle(passing int64) {
-	c.measured, c.passing = c.last.lasting, passing
-	if passing <= c.size/256 || c.measured < c.estimated {
+// settle takes in a collection during which at most these bytes were reserved,
+// and held by connections beyond their share. How many of them were in use is
+// not known, so if they are many, the estimate stands.
+func (c *Ceiling) settle(reserved, crowd int64) {
+	c.measured, c.passing, c.crowd = c.last.lasting, reserved+crowd, crowd
+	if c.passing <= c.size/256 || c.measured < c.estimated {
 		c.estimated = c.measured
 	}
 	c.publish()

@@ -29,15 +29,19 @@ const (
 // Listen returns a listener whose connections stay within the ceiling. When
 // they would not, those that have gone longest without an answer are closed,
 // so idle and slow clients make way for new ones and never the reverse.
-func (c *Ceiling) Listen(inner net.Listener) *Listener {
-	reserve := max(c.size/100*connPercent, minConns*connCost)
-	// What is free shrinks as connections grow, so with half of it they settle at a third.
-	return newListener(inner, func() int64 { return reserve + max(c.free.Load(), 0)/2 }, c.churn)
-}
+func (c *Ceiling) Listen(inner net.Listener) net.Listener { return &listener{inner, c.conns} }
 
-// A Listener bounds the memory of its connections.
-type Listener struct {
-	net.Listener
+// Evicted returns how many connections have been closed to make room.
+func (c *Ceiling) Evicted() uint64 { return c.conns.evicted.Load() }
+
+// connShare is what connections may use of the room for garbage.
+func (c *Ceiling) connShare() int64 { return max(c.size/100*connPercent, minConns*connCost) }
+
+// connAllowance adds a third of what neither links nor requests have taken.
+func (c *Ceiling) connAllowance() int64 { return c.connShare() + max(c.free.Load(), 0)/3 }
+
+// A connTable bounds the memory of the connections of every listener.
+type connTable struct {
 	allowance func() int64
 	churn     func(bytes int64) // may wait
 	start     time.Time
@@ -46,87 +50,114 @@ type Listener struct {
 	mu    sync.Mutex
 	conns map[*conn]int64 // what each is charged
 	used  int64
+	peak  peak // of used
 }
 
-func newListener(inner net.Listener, allowance func() int64, churn func(int64)) *Listener {
-	return &Listener{Listener: inner, allowance: allowance, churn: churn, start: time.Now(), conns: map[*conn]int64{}}
+func newConnTable(allowance func() int64, churn func(int64)) *connTable {
+	return &connTable{allowance: allowance, churn: churn, start: time.Now(), conns: map[*conn]int64{}}
 }
 
-// Evicted returns how many connections have been closed to make room.
-func (l *Listener) Evicted() uint64 { return l.evicted.Load() }
+type listener struct {
+	net.Listener
+	table *connTable
+}
 
-// Accept implements net.Listener.
-func (l *Listener) Accept() (net.Conn, error) {
-	l.churn(connCost)
-	inner, err := l.Listener.Accept()
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (l *listener) Accept() (net.Conn, error) {
+	c, err := l.table.accept(l.Listener, connCost)
 	if err != nil {
-		if errors.Is(err, syscall.EMFILE) { // file descriptors ran out before memory did
-			l.evict(l.used)
-		}
 		return nil, err
 	}
-	c := &conn{Conn: inner, listener: l}
-	c.touch()
-	l.set(c, connCost)
 	return c, nil
 }
 
-// charge changes what an open connection is charged.
-func (l *Listener) charge(c *conn, n int64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if _, open := l.conns[c]; open {
-		l.set(c, n)
+func (t *connTable) accept(from net.Listener, cost int64) (*conn, error) {
+	t.churn(cost)
+	inner, err := from.Accept()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err != nil {
+		if errors.Is(err, syscall.EMFILE) { // file descriptors ran out before memory did
+			t.evict(t.used)
+		}
+		return nil, err
+	}
+	c := &conn{Conn: inner, table: t}
+	c.touch()
+	t.set(c, cost)
+	return c, nil
+}
+
+// trim closes connections if the allowance has shrunk.
+func (t *connTable) trim() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if allowance := t.allowance(); t.used > allowance {
+		t.evict(allowance)
 	}
 }
 
-func (l *Listener) set(c *conn, n int64) {
-	l.used += n - l.conns[c]
-	l.conns[c] = n
-	if allowance := l.allowance(); l.used > allowance {
-		l.evict(allowance)
+// turn returns the most that connections held during the latest collection.
+func (t *connTable) turn() int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.peak.turn(t.used)
+}
+
+// charge changes what an open connection is charged.
+func (t *connTable) charge(c *conn, n int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if _, open := t.conns[c]; open {
+		t.set(c, n)
+	}
+}
+
+func (t *connTable) set(c *conn, n int64) {
+	t.used += n - t.conns[c]
+	t.conns[c] = n
+	t.peak.note(t.used)
+	if allowance := t.allowance(); t.used > allowance {
+		t.evict(allowance)
 	}
 }
 
 // evict closes the stalest connections, down to 7/8 of limit so that the cost
 // of sorting them is shared by many accepts.
-func (l *Listener) evict(limit int64) {
+func (t *connTable) evict(limit int64) {
 	type aged struct {
 		*conn
 		at int64
 	}
-	all := make([]aged, 0, len(l.conns))
-	for c := range l.conns {
+	all := make([]aged, 0, len(t.conns))
+	for c := range t.conns {
 		all = append(all, aged{c, c.active.Load()})
 	}
 	slices.SortFunc(all, func(a, b aged) int { return cmp.Compare(a.at, b.at) })
 	for _, c := range all {
-		if l.used <= limit/8*7 {
+		if t.used <= limit/8*7 {
 			return
 		}
-		l.forget(c.conn)
-		l.evicted.Add(1)
+		t.forget(c.conn)
+		t.evicted.Add(1)
 		_ = c.Conn.Close() // its goroutine's next read or write fails, and it ends
 	}
 }
 
-func (l *Listener) forget(c *conn) {
-	l.used -= l.conns[c]
-	delete(l.conns, c)
+func (t *connTable) forget(c *conn) {
+	t.used -= t.conns[c]
+	delete(t.conns, c)
 }
 
 // A conn takes no lock for an ordinary request.
 type conn struct {
 	net.Conn
-	listener *Listener
-	active   atomic.Int64 // when it was opened, answered, or last fed a stream
-	request  atomic.Int64 // bytes read since the last answer
-	weight   atomic.Int64 // the memory that they may take
+	table   *connTable
+	active  atomic.Int64 // when it was opened, answered, or last fed a stream
+	request atomic.Int64 // bytes read since the last answer
+	weight  atomic.Int64 // the memory that they may take
 }
 
-func (c *conn) touch() { c.active.Store(int64(time.Since(c.listener.start))) }
+func (c *conn) touch() { c.active.Store(int64(time.Since(c.table.start))) }
 
 func (c *conn) Read(b []byte) (int, error) {
 	n, err := c.Conn.Read(b)
@@ -137,8 +168,8 @@ func (c *conn) Read(b []byte) (int, error) {
 	if c.request.Add(int64(n)) > maxRequest {
 		c.touch()
 	} else if weight := c.weight.Add(added); weight > lightRequest {
-		c.listener.charge(c, connCost+weight)
-		c.listener.churn(added)
+		c.table.charge(c, connCost+weight)
+		c.table.churn(added)
 	}
 	return n, err
 }
@@ -150,15 +181,15 @@ func (c *conn) Write(b []byte) (int, error) {
 	c.touch()
 	c.request.Store(0)
 	if c.weight.Swap(0) > lightRequest {
-		c.listener.charge(c, connCost)
+		c.table.charge(c, connCost)
 	}
 	return c.Conn.Write(b)
 }
 
 func (c *conn) Close() error {
-	c.listener.mu.Lock()
-	c.listener.forget(c)
-	c.listener.mu.Unlock()
+	c.table.mu.Lock()
+	c.table.forget(c)
+	c.table.mu.Unlock()
 	return c.Conn.Close()
 }
 

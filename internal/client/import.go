@@ -1,0 +1,160 @@
+package client
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A report is the answer to an import.
+type report struct {
+	Imported        *int
+	Skipped, Failed int
+	Errors          []struct {
+		Line   int
+		Detail string
+	}
+	Created []struct {
+		Line     int
+		ShortURL string
+	}
+	Warnings []struct{ Detail string }
+	Read     struct {
+		Format, Charset string
+		Columns         map[string]string
+		Ignored         []string
+		Sample          []link
+	}
+}
+
+func importFile(flags *flag.FlagSet) action {
+	q := query{}
+	dryRun := flags.Bool("dry-run", false, "say what would happen, and change nothing")
+	q.text(flags, "columns", "columns", "the `columns` of the fields, such as code:Source,longUrl:Dest")
+	q.text(flags, "charset", "charset", "the file's `encoding`, such as windows-1250")
+	q.text(flags, "domain", "domain", "the `host` of the rows that name none")
+	q.text(flags, "tag", "tag", "a `tag` to add to every row")
+	q.text(flags, "owner", "owner", "the `owner` of the links, for an admin")
+	q.text(flags, "tz", "tz", "the time `zone` of dates that name none, such as Europe/Berlin")
+	q.text(flags, "date-order", "dateOrder", "the `order` of a date such as 01/02/2025: dmy or mdy")
+	q.toggle(flags, "forward-query", "forwardQuery", "pass a visitor's query on, for the rows that do not say")
+	q.toggle(flags, "keep-folder", "keepFolder", "keep a folder that all short URLs share as part of the codes")
+	retry := flags.String("idempotency-key", "", "any `text`; the same file sent again with it makes no link twice")
+
+	return func(s *session, path string) (err error) {
+		file := os.Stdin
+		if path != "-" {
+			if file, err = os.Open(path); err != nil {
+				return err
+			}
+			defer file.Close()
+		}
+		if *dryRun {
+			q["dryRun"] = []string{"true"}
+		}
+		sent := &progress{from: file, to: s.stderr, verb: "Sent", last: time.Now(), end: "; waiting for the server"}
+		r := s.request(http.MethodPost, "/api/v1/import", q, sent)
+		if info, err := file.Stat(); err == nil && info.IsDir() {
+			return fmt.Errorf("%s is a directory", path)
+		} else if err == nil && info.Mode().IsRegular() && path != "-" {
+			r.ContentLength, sent.total = info.Size(), info.Size()
+		}
+		r.Header.Set("Expect", "100-continue") // a refusal then comes before the file is sent
+		if *retry != "" {
+			r.Header.Set("Idempotency-Key", *retry)
+		}
+
+		result, err := call[report](s, r)
+		switch {
+		case err != nil:
+			return err
+		case result.Imported == nil:
+			return errNotOurs
+		}
+		if _, err := io.WriteString(s.stdout, result.text(*dryRun)); err != nil || result.Failed == 0 {
+			return err
+		}
+		return fmt.Errorf("%d of the rows failed", result.Failed)
+	}
+}
+
+func (r report) text(dryRun bool) string {
+	var text strings.Builder
+	line := func(format string, args ...any) { text.WriteString(printable(fmt.Sprintf(format, args...)) + "\n") }
+	if r.Read.Format != "" {
+		line("Read as %s, in %s.", r.Read.Format, r.Read.Charset)
+	}
+	for _, field := range slices.Sorted(maps.Keys(r.Read.Columns)) {
+		line("  %s comes from the column %q", field, r.Read.Columns[field])
+	}
+	for _, column := range r.Read.Ignored {
+		line("  the column %q is ignored", column)
+	}
+	if len(r.Read.Sample) > 0 {
+		line("The first links:")
+	}
+	for _, l := range r.Read.Sample {
+		line("  %s → %s", cmp.Or(l.Code, "(a new key)"), l.LongURL)
+	}
+	for _, w := range r.Warnings {
+		line("Warning: %s", w.Detail)
+	}
+	for _, c := range r.Created {
+		line("Line %d is %s", c.Line, c.ShortURL)
+	}
+	for _, e := range r.Errors {
+		line("Line %d failed: %s", e.Line, e.Detail)
+	}
+	if more := r.Failed - len(r.Errors); more > 0 {
+		line("Not shown: %d more that failed.", more)
+	}
+	if dryRun {
+		line("Dry run: %d would be imported, %d skipped, %d failed. Nothing was changed.", *r.Imported, r.Skipped, r.Failed)
+	} else {
+		line("%d imported, %d skipped, %d failed.", *r.Imported, r.Skipped, r.Failed)
+	}
+	return text.String()
+}
+
+// A progress says how much has been read: once a second, and at the end.
+type progress struct {
+	from        io.Reader
+	to          io.Writer
+	verb, end   string
+	done, total int64 // bytes; total is 0 if it is not known
+	last        time.Time
+	ended       bool
+}
+
+func (p *progress) Read(b []byte) (int, error) {
+	n, err := p.from.Read(b)
+	p.done += int64(n)
+	switch {
+	case p.ended:
+	case err == io.EOF || p.total > 0 && p.done == p.total:
+		p.ended = true
+		fmt.Fprintf(p.to, "%s %s%s.\n", p.verb, size(p.done), p.end)
+	case time.Since(p.last) < time.Second:
+	case p.total > 0:
+		p.last = time.Now()
+		fmt.Fprintf(p.to, "%s %s of %s…\n", p.verb, size(p.done), size(p.total))
+	default:
+		p.last = time.Now()
+		fmt.Fprintf(p.to, "%s %s…\n", p.verb, size(p.done))
+	}
+	return n, err
+}
+
+func size(bytes int64) string {
+	if bytes < 1<<20 {
+		return fmt.Sprintf("%d bytes", bytes)
+	}
+	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
+}
