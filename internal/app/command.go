@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/client"
 	"example.com/urlshort/internal/config"
 )
 
@@ -24,7 +25,7 @@ type Program struct {
 	Name     string
 	Flags    func(*flag.FlagSet) // adds the flags that only this binary has
 	Check    func() error        // if set, may refuse them
-	Commands map[string]Command  // besides key and version
+	Commands map[string]Command  // besides key, version and the client's
 	Serve    func(context.Context, *Process) error
 }
 
@@ -35,6 +36,8 @@ func (p Program) Run(ctx context.Context, args []string, getenv func(string) str
 		switch command := p.Commands[args[0]]; {
 		case command != nil:
 			return command(args[1:], getenv, env.Stdout, env.Stderr)
+		case client.Commands()[args[0]] != nil:
+			return client.Commands()[args[0]](args[1:], getenv, env.Stdout, env.Stderr)
 		case args[0] == "key":
 			return access.KeyCommand(args[1:], getenv, env.Stdout, env.Stderr)
 		case args[0] == "version" || args[0] == "-version" || args[0] == "--version":
@@ -77,8 +80,14 @@ func Signals() context.Context {
 	return ctx
 }
 
-// Version returns the version that the Go toolchain stamped on the binary.
+// release is set by the linker, in the builds of .goreleaser.yaml and the Dockerfile.
+var release string
+
+// Version returns the version that a release, or else the Go toolchain, stamped on the binary.
 func Version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}

@@ -22,17 +22,10 @@ const shutdownGrace = 20 * time.Second
 
 // listen opens the port, and works out what this server is called.
 func listen(cfg config.Config, tasks *Tasks) (net.Listener, *validate.Self, error) {
-	listener, err := net.Listen("tcp", cfg.Addr)
+	listener, err := bind("-addr", cfg.Addr, tasks)
 	if err != nil {
-		if op, ok := errors.AsType[*net.OpError](err); ok {
-			err = op.Err
-		}
-		return nil, nil, fmt.Errorf("cannot listen on %s: %w; stop what is using it, or choose another address with -addr", cfg.Addr, err)
+		return nil, nil, err
 	}
-	tasks.OnStop(func() error {
-		_ = listener.Close() // closed already, unless the start failed
-		return nil
-	})
 	at := listening(listener)
 	self, err := validate.NewSelf(validate.SelfOptions{BaseURL: cfg.BaseURL, Hosts: cfg.OwnHosts, Port: at.Port(), Addrs: addresses(at.Addr())})
 	return listener, self, err
@@ -42,9 +35,9 @@ func listen(cfg config.Config, tasks *Tasks) (net.Listener, *validate.Self, erro
 func (p *Process) localURL() string {
 	switch at := listening(p.listener); {
 	case at.Addr() == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || at.Addr() == netip.IPv6Loopback():
-		return fmt.Sprintf("http://localhost:%d", at.Port())
+		return fmt.Sprintf("%s://localhost:%d", p.scheme(), at.Port())
 	case at.Addr().IsLoopback(): // "localhost" would not reach 127.0.0.2
-		return "http://" + at.String()
+		return p.scheme() + "://" + at.String()
 	}
 	return ""
 }
@@ -72,7 +65,7 @@ func addresses(addr netip.Addr) []netip.Addr {
 // greeting tells whoever started the server how to use it.
 func (p *Process) greeting(b Backend, local bool, firstKey string) string {
 	at := listening(p.listener)
-	text := fmt.Sprintf("urlshort is listening on http://%s\n", at)
+	text := fmt.Sprintf("urlshort is listening on %s://%s\n", p.scheme(), at)
 	if b.RedirectOnly {
 		return text + "This node serves short links and /healthz alone.\n"
 	}
@@ -84,12 +77,15 @@ func (p *Process) greeting(b Backend, local bool, firstKey string) string {
 		text += "First admin key, shown only this once: " + firstKey + "\n"
 	}
 
-	how, auth, here := "", "", cmp.Or(p.localURL(), "http://"+at.String())
+	how, auth, here := "", "", cmp.Or(p.localURL(), p.scheme()+"://"+at.String())
 	if !local && !p.Config.Public {
 		how, auth = ", with an API key in $KEY", ` -H "Authorization: Bearer $KEY"`
 	}
 	if at.Addr().IsUnspecified() {
-		here = fmt.Sprintf("http://localhost:%d", at.Port())
+		here = fmt.Sprintf("%s://localhost:%d", p.scheme(), at.Port())
+	}
+	if p.secure != nil { // the certificate is not for localhost
+		here = cmp.Or(p.Config.BaseURL, here)
 	}
 	return text + fmt.Sprintf("Shorten a link%s:\n  curl%s -d https://go.dev/doc %s/api/v1/urls\n", how, auth, here)
 }
@@ -100,9 +96,9 @@ func (p *Process) Serve(ctx context.Context, router *server.Server, greeting str
 	if p.env.Ready != nil {
 		p.env.Ready(p.listener.Addr(), router.Routes())
 	}
-	srv := server.NewHTTPServer(router, server.DefaultTimeouts(), p.Log)
-	failed := make(chan error, 1)
-	go func() { failed <- srv.Serve(p.listener) }()
+	srv := server.NewHTTPServer(allowOrigins(p.Config, router), server.DefaultTimeouts(), p.Log)
+	serve, failed := p.accept(srv), make(chan error, 1)
+	go func() { failed <- serve() }()
 	select {
 	case err := <-failed:
 		return errors.Join(err, srv.Close())

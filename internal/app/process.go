@@ -46,6 +46,7 @@ type Process struct {
 
 	env      Env
 	listener net.Listener
+	secure   *secure // nil without TLS
 	self     *validate.Self
 	geo      *clicks.Geo              // nil without -geoip
 	flagged  func(target string) bool // nil without -blocklist
@@ -66,6 +67,10 @@ func newProcess(cfg config.Config, env Env, tasks *Tasks) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	secure, err := openTLS(cfg, log, tasks)
+	if err != nil {
+		return nil, err
+	}
 	flagged, err := openBlocklist(cfg.Blocklist, log, tasks)
 	if err != nil {
 		return nil, err
@@ -78,16 +83,15 @@ func newProcess(cfg config.Config, env Env, tasks *Tasks) (*Process, error) {
 	if geo != nil || cfg.CountryHeader != "" && len(cfg.TrustedProxies) > 0 {
 		country = geo.Locate
 	}
-	ceiling, listener := limitMemory(cfg, listener, set, tasks)
 	return &Process{
-		Config: cfg, Log: log, Now: env.Now, Metrics: set, Ceiling: ceiling,
+		Config: cfg, Log: log, Now: env.Now, Metrics: set, Ceiling: limitMemory(cfg, set, tasks),
 		Fields: Fields(country, env.Now),
-		env:    env, listener: listener, self: self, geo: geo, flagged: flagged, Tasks: tasks,
+		env:    env, listener: listener, secure: secure, self: self, geo: geo, flagged: flagged, Tasks: tasks,
 	}, nil
 }
 
-// limitMemory keeps the process, and the connections of listener, under -max-memory.
-func limitMemory(cfg config.Config, listener net.Listener, set *metrics.Set, tasks *Tasks) (*memory.Ceiling, net.Listener) {
+// limitMemory keeps the process under -max-memory.
+func limitMemory(cfg config.Config, set *metrics.Set, tasks *Tasks) *memory.Ceiling {
 	ceiling := memory.New(cmp.Or(cfg.MaxMemory, memory.DefaultSize()))
 	undo := ceiling.Enforce()
 	tasks.OnStop(func() error {
@@ -96,11 +100,11 @@ func limitMemory(cfg config.Config, listener net.Listener, set *metrics.Set, tas
 	})
 	tasks.Go(ceiling.Watch)
 
-	limited := ceiling.Listen(listener)
 	set.NewGauge("urlshort_memory_ceiling_bytes", func() float64 { return float64(ceiling.Size()) })
 	set.NewGauge("urlshort_memory_room_bytes", func() float64 { return float64(ceiling.Room()) })
-	set.NewGauge("urlshort_connections_evicted_total", func() float64 { return float64(limited.Evicted()) })
-	return ceiling, limited
+	set.NewGauge("urlshort_memory_reserved_bytes", func() float64 { return float64(ceiling.Reserved()) })
+	set.NewGauge("urlshort_connections_evicted_total", func() float64 { return float64(ceiling.Evicted()) })
+	return ceiling
 }
 
 // Tasks are what a process must end when it stops.

@@ -20,12 +20,14 @@ type Config struct {
 	OwnHosts     []string // each a host or host:port
 	MaxURLLength int
 	MaxMemory    int64 // bytes; 0 if not given
+	TLS          TLS
 
 	KeysFile       string
 	Public         bool
 	PrivateStats   bool
 	Rate           int // creations a minute; 0 is no limit; -1 if not given
 	TrustedProxies []netip.Prefix
+	CORS           []string // origins, or "*"
 
 	Blocklist    string
 	CheckHops    int
@@ -49,14 +51,14 @@ const (
 // people are expected to reach the server.
 func (c Config) Local(listening netip.Addr) bool {
 	return listening.IsLoopback() && c.BaseURL == "" && len(c.OwnHosts) == 0 &&
-		len(c.TrustedProxies) == 0 && c.KeysFile == "" && !c.Public
+		len(c.TrustedProxies) == 0 && c.KeysFile == "" && !c.Public && !c.TLS.On() && len(c.CORS) == 0
 }
 
 // Warnings returns a line for the log about each flag that has no effect
 // beside the others. These are not errors, so that one flag can turn off a
 // feature which the environment sets up.
 func (c Config) Warnings() []string {
-	var lines []string
+	lines := c.tlsWarnings()
 	if c.CheckPrivate && c.CheckHops == 0 {
 		lines = append(lines, "-check-private has no effect without -check-hops; add -check-hops 5")
 	}
@@ -68,7 +70,7 @@ func (c Config) Warnings() []string {
 
 // register gives c its defaults and binds the flags to it.
 func (c *Config) register(fs *flag.FlagSet) {
-	*c = Config{Addr: "127.0.0.1:8080", MaxURLLength: 8192, Rate: -1, KeepExpired: 720 * time.Hour}
+	*c = Config{MaxURLLength: 8192, Rate: -1, KeepExpired: 720 * time.Hour}
 
 	fs.Func("addr", "`host:port` to listen on (default 127.0.0.1:8080)", into(&c.Addr, parseAddr))
 	fs.Func("base-url", "`URL` that every short link starts with; it may have a path\n(default http://localhost:<port> on loopback, else the request's own host)",
@@ -79,12 +81,14 @@ func (c *Config) register(fs *flag.FlagSet) {
 	fs.Func("own-host", "further `names` of this server; repeat it or use commas", appendTo(&c.OwnHosts, parseHost))
 	fs.Func("max-url-length", "longest target, in `bytes` (default 8192)", into(&c.MaxURLLength, intBetween(1, maxURLLength)))
 	fs.Func("max-memory", "`size` that the whole process stays under, such as 256MiB or 4GiB\n(default 3/4 of the container's or machine's memory)", into(&c.MaxMemory, parseMemory))
+	c.TLS.register(fs)
 
 	fs.StringVar(&c.KeysFile, "keys", "", "`file` of API keys, written by the key command")
 	fs.BoolVar(&c.Public, "public", false, "let callers without a key create links")
 	fs.BoolVar(&c.PrivateStats, "private-stats", false, "show /stats/<key> to the link's owner alone")
 	fs.Func("rate", "`number` of links that a key, or an address without one, may create a minute; 0 is no limit\n(default 600 with a key, 20 without, no limit in local mode)", into(&c.Rate, intBetween(0, math.MaxInt32)))
 	fs.Func("trusted-proxy", "`CIDRs` whose X-Forwarded-* and country headers are believed; repeat it or use commas", appendTo(&c.TrustedProxies, parseNetwork))
+	fs.Func("cors", "`origins` whose pages may call the API with a key; repeat it or use commas", appendTo(&c.CORS, parseOrigin))
 
 	fs.StringVar(&c.Blocklist, "blocklist", "", "`file` of hosts and URL prefixes that get a warning page in place of a redirect")
 	fs.Func("check-hops", "follow a new target's own redirects, this `number` at most (default 0: off)", into(&c.CheckHops, intBetween(0, maxHops)))

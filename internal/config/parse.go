@@ -35,6 +35,9 @@ func Parse(name string, args []string, getenv func(string) string, usage io.Writ
 			return Config{}, err
 		}
 	}
+	if err := c.settleTLS(fs.Lookup("data")); err != nil {
+		return Config{}, err
+	}
 	return c, nil
 }
 
@@ -168,6 +171,11 @@ func parseSwitch(s string) (string, error) {
 func printUsage(w io.Writer, fs *flag.FlagSet) {
 	commands := [][2]string{
 		{"[flags]", "serve short links"},
+		{"shorten URL", "create a link on a running server; -h has more"},
+		{"list", "print its links"},
+		{"import FILE", "send it a file of links"},
+		{"backup FILE", "save its backup"},
+		{"health [HOST:PORT]", "exit with 0 if the server on this machine is well"},
 		{"key -keys FILE [-admin] [-rate N] NAME", "add an API key and print it"},
 		{"key -keys FILE -list", "list the keys"},
 		{"key -keys FILE -revoke ID", "remove a key"},

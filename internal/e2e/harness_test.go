@@ -98,6 +98,7 @@ type process struct {
 // listens. If it still runs when the test ends, it must stop cleanly.
 func startServer(t *testing.T, flags ...string) *process {
 	t.Helper()
+<<<<<<< Updated upstream
 	return startProgram(t, binary, flags...)
 }
 
@@ -106,6 +107,14 @@ func startProgram(t *testing.T, program string, flags ...string) *process {
 	t.Helper()
 	p := &process{t: t, cmd: command(append([]string{"-addr", "127.0.0.1:0"}, flags...)...), exited: make(chan struct{})}
 	p.cmd.Path = program
+=======
+	return startCommand(t, command(append([]string{"-addr", "127.0.0.1:0"}, flags...)...))
+}
+
+func startCommand(t *testing.T, cmd *exec.Cmd) *process {
+	t.Helper()
+	p := &process{t: t, cmd: cmd, exited: make(chan struct{})}
+>>>>>>> Stashed changes
 	p.cmd.Stderr = io.MultiWriter(&p.stderr, t.Output())
 	pipe, err := p.cmd.StdoutPipe()
 	require.NoError(t, err)
@@ -130,9 +139,9 @@ func startProgram(t *testing.T, program string, flags ...string) *process {
 
 	select {
 	case line := <-firstLine:
-		_, addr, found := strings.Cut(strings.TrimSpace(line), "http://")
+		_, url, found := strings.Cut(strings.TrimSpace(line), "listening on ")
 		require.True(t, found, "urlshort did not start: %q", line)
-		p.URL, p.Addr = "http://"+addr, addr
+		p.URL, p.Addr = url, url[strings.LastIndex(url, "/")+1:]
 	case <-time.After(patience):
 		t.Fatal("urlshort printed no address")
 	}
