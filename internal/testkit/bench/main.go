@@ -1,5 +1,5 @@
-// Command bench measures the real binary beside two yardsticks: a bare Go server
-// and nginx. Run it from the project's root, on Linux, with nothing else busy:
+// Command bench measures the real binary beside three yardsticks: a bare Go server,
+// nginx and the last release. Run it from the project's root, on Linux, with nothing else busy:
 //
 //	go run ./internal/testkit/bench [flags] [rates] [start] [scale] [ceiling]
 //
@@ -66,6 +66,7 @@ func main() {
 
 func (b *bench) run(names []string) (err error) {
 	parts := map[string]func() error{"rates": b.rates, "start": b.startUp, "scale": b.scale, "ceiling": b.fillCeiling}
+	parts["release"], parts["features"] = b.againstRelease, b.features
 	if len(names) == 0 {
 		names = []string{"rates", "start"}
 	}
@@ -86,10 +87,8 @@ func (b *bench) run(names []string) (err error) {
 	}
 	defer os.RemoveAll(b.dir)
 	b.binary = filepath.Join(b.dir, "urlshort")
-	build := exec.CommandContext(b.ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", b.binary, "example.com/urlshort")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w\n%s", err, out)
+	if err := b.build(".", b.binary); err != nil {
+		return err
 	}
 	if err := os.WriteFile(filepath.Join(b.dir, "load.lua"), loadScript, 0o600); err != nil {
 		return err
@@ -105,6 +104,15 @@ func (b *bench) run(names []string) (err error) {
 		if b.running = nil; err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
+	}
+	return nil
+}
+
+func (b *bench) build(source, binary string) error {
+	build := exec.CommandContext(b.ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "example.com/urlshort")
+	build.Dir, build.Env = source, append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
 	}
 	return nil
 }
