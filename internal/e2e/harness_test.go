@@ -98,23 +98,20 @@ type process struct {
 // listens. If it still runs when the test ends, it must stop cleanly.
 func startServer(t *testing.T, flags ...string) *process {
 	t.Helper()
-<<<<<<< Updated upstream
 	return startProgram(t, binary, flags...)
 }
 
 // startProgram is startServer for any build of urlshort.
 func startProgram(t *testing.T, program string, flags ...string) *process {
 	t.Helper()
-	p := &process{t: t, cmd: command(append([]string{"-addr", "127.0.0.1:0"}, flags...)...), exited: make(chan struct{})}
-	p.cmd.Path = program
-=======
-	return startCommand(t, command(append([]string{"-addr", "127.0.0.1:0"}, flags...)...))
+	cmd := command(append([]string{"-addr", "127.0.0.1:0"}, flags...)...)
+	cmd.Path = program
+	return startCommand(t, cmd)
 }
 
 func startCommand(t *testing.T, cmd *exec.Cmd) *process {
 	t.Helper()
 	p := &process{t: t, cmd: cmd, exited: make(chan struct{})}
->>>>>>> Stashed changes
 	p.cmd.Stderr = io.MultiWriter(&p.stderr, t.Output())
 	pipe, err := p.cmd.StdoutPipe()
 	require.NoError(t, err)
