@@ -5,11 +5,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"github.com/puzpuzpuz/xsync/v3"
 
 	"example.com/urlshort/cluster/internal/valkey"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/store"
 )
 
@@ -22,11 +22,13 @@ const (
 	missBytes = 4 << 20
 	// entryOverhead is an entry and its share of the map, measured on the heap.
 	entryOverhead = 260
+	// A store.Link and a string, less the texts that they point to.
+	linkSize, stringSize = 272, 16
 	// maxCode is the bytes in 64 code points. Nothing longer is a link's code.
 	maxCode = 256
 )
 
-// An entry is a family as it was read. Only used ever changes, and what mu guards.
+// An entry is a group as it was read. Only used ever changes, and what mu guards.
 type entry struct {
 	id        uint64
 	partition valkey.Partition
@@ -41,7 +43,7 @@ type entry struct {
 	prev, next *entry // guarded by the cache's mu
 }
 
-// A cache holds families until it is told that they changed. Reading takes no lock
+// A cache holds groups until it is told that they changed. Reading takes no lock
 // and no look at the clock. It is the valkey.Listener.
 type cache struct {
 	seed          maphash.Seed
@@ -56,7 +58,7 @@ type cache struct {
 	flights map[string]*flight
 }
 
-// A flight is one read of a family, which all who need it meanwhile share.
+// A flight is one read of a group, which all who need it meanwhile share.
 type flight struct {
 	done  chan struct{}
 	entry *entry
@@ -70,7 +72,7 @@ func newCache(bytes int64) *cache {
 	return c
 }
 
-// find returns the entry of code's family on a shelf, or nil. It does not allocate.
+// find returns the entry of code's group on a shelf, or nil. It does not allocate.
 func (c *cache) find(s *shelf, code string) *entry {
 	var buf [maxCode]byte
 	name := appendFolded(buf[:0], code)
@@ -105,7 +107,7 @@ type moment struct{ epoch, notices uint64 }
 
 func (c *cache) now() moment { return moment{c.epoch.Load(), c.notices.Load()} }
 
-// offer keeps a link that this node has just added to an empty family, since a new
+// offer keeps a link that this node has just added to an empty group, since a new
 // link is soon followed. It pushes nothing out, and gives up if any change has been
 // heard of since before the write, which might be this link's.
 func (c *cache) offer(link store.Link, before moment) {
@@ -124,7 +126,7 @@ func (c *cache) newEntry(name string, epoch uint64) *entry {
 	return &entry{id: maphash.String(c.seed, name), partition: valkey.PartitionOf(name), name: name, epoch: epoch, read: time.Now()}
 }
 
-// fill reads a family and keeps it, or waits for the read that is under way and
+// fill reads a group and keeps it, or waits for the read that is under way and
 // reports that it joined one.
 func (c *cache) fill(name string, read func() ([]store.Link, error)) (_ *entry, joined bool, _ error) {
 	c.mu.Lock()
@@ -167,13 +169,10 @@ func (c *cache) fill(name string, read func() ([]store.Link, error)) (_ *entry, 
 // may not: its status changes with each hit on any node.
 func (e *entry) measure() (keep bool) {
 	keep, e.size = true, entryOverhead+int64(len(e.name))
-	for _, link := range e.links {
-		keep = keep && link.MaxHits == 0
-		e.tallies = append(e.tallies, newTally(link))
-		e.size += int64(unsafe.Sizeof(link)) + tallySize + int64(2*len(link.Code)+len(link.Owner)+len(link.URL)+len(link.Title))*9/8
-		for _, tag := range link.Tags {
-			e.size += int64(len(tag)) + int64(unsafe.Sizeof(tag))
-		}
+	for _, l := range e.links {
+		keep = keep && l.MaxHits == 0
+		e.tallies = append(e.tallies, newTally(l))
+		e.size += linkSize + tallySize + int64((2*len(l.Code)+len(l.Owner)+link.Size(l))*9/8+len(l.Tags)*stringSize)
 	}
 	return keep
 }

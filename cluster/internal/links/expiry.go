@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/urlshort/cluster/internal/valkey"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/store"
 )
 
@@ -17,20 +18,17 @@ const (
 	dayBatch = 4
 )
 
-// due returns the time from which -keep-expired is counted.
-func due(link store.Link) int64 { return max(link.ExpiresAt.Unix(), link.ImportedAt.Unix(), 0) }
-
 func (s *Store) dueKey(p valkey.Partition, day string) string { return s.db.Key(p, "due:"+day) }
 
 // rescheduling returns the steps that keep the index of expiries true.
 func (s *Store) rescheduling(before, after store.Link) (steps []valkey.Command) {
 	if !before.ExpiresAt.IsZero() {
-		steps = append(steps, valkey.Cmd("ZREM", s.dueKey(PartitionOf(before.Code), valkey.Int(due(before)/secondsADay)), before.Code))
+		steps = append(steps, valkey.Cmd("ZREM", s.dueKey(PartitionOf(before.Code), valkey.Int(catalog.Due(before)/secondsADay)), before.Code))
 	}
 	if !after.ExpiresAt.IsZero() {
-		p, day := PartitionOf(after.Code), valkey.Int(due(after)/secondsADay)
+		p, day := PartitionOf(after.Code), valkey.Int(catalog.Due(after)/secondsADay)
 		steps = append(steps,
-			valkey.Cmd("ZADD", s.dueKey(p, day), valkey.Int(due(after)), after.Code),
+			valkey.Cmd("ZADD", s.dueKey(p, day), valkey.Int(catalog.Due(after)), after.Code),
 			valkey.Cmd("ZADD", s.db.Key(p, "days"), day, day))
 	}
 	return steps
@@ -40,10 +38,23 @@ var dueOnDay = valkey.NewScript(`
 if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('ZREM', KEYS[2], ARGV[1]) end
 return redis.call('ZRANGE', KEYS[1], '-inf', ARGV[2], 'BYSCORE', 'LIMIT', 0, ARGV[3])`)
 
-// Expired returns the codes of some of the links that were due by cutoff, and
-// reports whether another call, once those are deleted, could find more. With an
-// error it still returns what the primaries that answered have.
-func (s *Store) Expired(ctx context.Context, cutoff time.Time) (codes []string, more bool, err error) {
+// Expired is catalog.Index.Expired. With an error it still returns what the
+// primaries that answered have.
+func (s *Store) Expired(ctx context.Context, cutoff time.Time, drop func(store.Link) bool) (codes []string, more bool, err error) {
+	due, more, err := s.due(ctx, cutoff)
+	var drops []valkey.Command
+	for i, reply := range s.readAll(ctx, due, s.glancing) {
+		g, _ := parseGroup(reply) // what cannot be read now is still due next time
+		if l, err := g.live(due[i]); err == nil && drop(l) {
+			drops = append(drops, valkey.If(s.groupKey(l.Code), g.records, s.rescheduling(l, store.Link{})...))
+		} else {
+			codes = append(codes, due[i])
+		}
+	}
+	return codes, more, errors.Join(err, valkey.FirstError(s.db.Do(ctx, drops...)))
+}
+
+func (s *Store) due(ctx context.Context, cutoff time.Time) (codes []string, more bool, err error) {
 	cmds := make([]valkey.Command, valkey.Partitions)
 	for p := range cmds {
 		cmds[p] = valkey.Cmd("ZRANGE", s.db.Key(valkey.Partition(p), "days"),

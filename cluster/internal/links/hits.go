@@ -5,7 +5,7 @@ package links
 // delivery takes the whole stack and sets each tally back to zero. So a tally is on
 // the stack at most once, and outlives its entry until its hits are on their way.
 //
-// They go to the partition's ledger, as lines of counter field, family and hits:
+// They go to the partition's ledger, as lines of counter field, group and hits:
 //
 //	#e2hl0fp1bq4w docs 3
 //
@@ -60,7 +60,7 @@ for i = 2, #KEYS do
 end
 return {}`)
 
-// The scripts that begin with this take a family and its ledger, and the family's name.
+// The scripts that begin with this take a group and its ledger, and the group's name.
 const unsettled = `
 local function unsettled(counter)
 	local ledger, line = redis.call('GET', KEYS[2]) or '', '\n' .. counter .. ' ' .. ARGV[1] .. ' '
@@ -93,7 +93,7 @@ redis.call('HSET', KEYS[1], counter, string.format('%.0f', hits + 1))
 return 'taken'`)
 
 func (s *Store) withLedger(script *valkey.Script, code string, args ...string) valkey.Command {
-	return script.Run([]string{s.familyKey(code), s.hits.ledger.Key(PartitionOf(code))}, append([]string{fold(code)}, args...)...)
+	return script.Run([]string{s.groupKey(code), s.hits.ledger.Key(PartitionOf(code))}, append([]string{fold(code)}, args...)...)
 }
 
 func (s *Store) initHits(cacheBytes int64) {
@@ -141,23 +141,23 @@ func (s *Store) tallyOf(link *store.Link) (*tally, valkey.Partition) {
 // hitLimited takes one of the link's hits, under the limit that it has by then.
 func (s *Store) hitLimited(ctx context.Context, link store.Link) error {
 	link.Hits = 0 // as in the record, unless the link was imported
-	for link.MaxHits != 0 {
+	for record := Encode(link); link.MaxHits != 0; {
 		left := link.MaxHits - min(link.Hits, link.MaxHits)
 		outcome, err := s.db.Commit(ctx,
-			s.withLedger(takeHit, link.Code, recordField(link.Code), counterField(link.Seq), Encode(link), valkey.Int(left)))[0].ToString()
+			s.withLedger(takeHit, link.Code, recordField(link.Code), counterField(link.Seq), record, valkey.Int(left)))[0].ToString()
 		if err != nil || outcome == "taken" {
 			return err
 		} else if outcome == "exhausted" {
 			return store.ErrHitLimit
 		}
-		f, err := s.read(ctx, link.Code)
+		g, err := s.read(ctx, link.Code)
 		if err != nil {
 			return err
 		}
-		if now, err := f.live(link.Code); err != nil || now.Seq != link.Seq {
+		if now, err := g.live(link.Code); err != nil || now.Seq != link.Seq {
 			return store.ErrDeleted
 		}
-		link = f.stored(link.Code)
+		link, record = g.stored(link.Code), g.records[recordField(link.Code)]
 	}
 	return s.Hit(ctx, store.Entry{Link: link})
 }
@@ -212,7 +212,7 @@ func (s *Store) sumHits(p valkey.Partition, lines string) (keys, args []string) 
 	}
 	for link, sum := range sums {
 		counter, name, _ := strings.Cut(link, " ")
-		keys, args = append(keys, s.db.Key(p, familyPrefix+name)), append(args, counter, valkey.Int(sum))
+		keys, args = append(keys, s.db.Key(p, groupPrefix+name)), append(args, counter, valkey.Int(sum))
 	}
 	return keys, args
 }

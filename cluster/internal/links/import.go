@@ -14,7 +14,7 @@ func (s *Store) Import(ctx context.Context, links []store.Link) []error {
 	errs := make([]error, len(links))
 	waiting := make([]int, len(links))
 	for i := range links {
-		links[i].Seq, waiting[i] = s.nextSeq(family{}), i
+		links[i].Seq, waiting[i] = s.nextSeq(caseGroup{}), i
 	}
 	for len(waiting) > 0 {
 		var now, later []int
@@ -32,8 +32,8 @@ func (s *Store) Import(ctx context.Context, links []store.Link) []error {
 	return errs
 }
 
-// importSome adds the links at these places, each of another family. It returns the
-// places of those whose family changed meanwhile.
+// importSome adds the links at these places, each of another group. It returns the
+// places of those whose group changed meanwhile.
 func (s *Store) importSome(ctx context.Context, links []store.Link, errs []error, places []int) (again []int) {
 	codes := make([]string, len(places))
 	for j, i := range places {
@@ -45,16 +45,16 @@ func (s *Store) importSome(ctx context.Context, links []store.Link, errs []error
 	var cmds []valkey.Command
 	for j, reply := range s.readAll(ctx, codes, s.glancing) {
 		i := places[j]
-		f, err := parseFamily(reply)
-		old, exists := spelled(f.links, codes[j])
+		g, err := parseGroup(reply)
+		old, exists := spelled(g.links, codes[j])
 		if exists && !old.Deleted {
 			err = store.ErrTaken
 		} else if exists && old.Seq >= links[i].Seq {
-			links[i].Seq = s.nextSeq(f)
+			links[i].Seq = s.nextSeq(g)
 		}
 		if errs[i] = err; err == nil {
-			sent, alone = append(sent, i), append(alone, len(f.links) == 0)
-			cmds = append(cmds, s.guard(codes[j], f, s.adding(links[i])))
+			sent, alone = append(sent, i), append(alone, len(g.links) == 0)
+			cmds = append(cmds, s.guard(codes[j], g, s.adding(links[i])))
 		}
 	}
 	for j, reply := range s.db.Commit(ctx, cmds...) {

@@ -59,11 +59,11 @@ func (s *Store) fetch(ctx context.Context, code string) (*entry, error) {
 	}
 	read := func() ([]store.Link, error) {
 		ctx := context.WithoutCancel(ctx) // others may be waiting for it
-		f, err := parseFamily(s.db.Do(ctx, s.glancing(code))[0])
-		if slices.ContainsFunc(f.links, func(link store.Link) bool { return link.MaxHits != 0 }) {
-			f, err = s.read(ctx, code)
+		g, err := parseGroup(s.db.Do(ctx, s.glancing(code))[0])
+		if slices.ContainsFunc(g.links, func(link store.Link) bool { return link.MaxHits != 0 }) {
+			g, err = s.read(ctx, code)
 		}
-		return f.links, err
+		return g.links, err
 	}
 	e, joined, err := s.cache.fill(fold(code), read)
 	if err == nil && joined && !s.speaksFor(e, code) {

@@ -5,106 +5,59 @@ import (
 	"errors"
 	"time"
 
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/store"
 )
 
-// A record is a link as Valkey holds it. This layout is a stored format:
-//
-//	version  flags  seq  four times, hits and three settings  code, owner, URL, title  tags
-//	1 byte   1      8    a varint each                        each after its length    after their number
-//
-// Its hits are those that the link came with. The ones since are in a counter.
-const recordVersion = 1
-
-// The low two bits of the flags are the Kind.
-const (
-	flagDeleted = 1 << (iota + 2)
-	flagReusable
-	flagDisabled
-	flagForwardQuery
-
-	kindMask = 3
-)
-
-// zeroTime is subtracted from times, so that an unset one takes a single byte.
-const zeroTime = -62_135_596_800
+// A record is a link as Valkey holds it: a version byte, and link.Append. Its hits
+// are those that the link came with. The ones since are in a counter.
+const recordVersion = 2
 
 var errRecord = errors.New("links: a record is damaged, or from a newer version")
 
 // Encode returns the record of a link.
 func Encode(l store.Link) string {
-	flags := byte(l.Kind)
-	for i, set := range [...]bool{l.Deleted, l.Reusable, l.Disabled, l.ForwardQuery} {
-		if set {
-			flags |= flagDeleted << i
-		}
-	}
-	b := binary.BigEndian.AppendUint64(append(make([]byte, 0, 256), recordVersion, flags), l.Seq)
-	for _, t := range [...]time.Time{l.CreatedAt, l.NotBefore, l.ExpiresAt, l.ImportedAt} {
-		b = binary.AppendUvarint(b, uint64(t.Unix()-zeroTime))
-	}
-	for _, n := range [...]uint64{l.Hits, l.MaxHits, uint64(l.RedirectStatus), uint64(l.CacheSeconds)} {
-		b = binary.AppendUvarint(b, n)
-	}
-	b = appendTexts(b, l.Code, l.Owner, l.URL, l.Title)
-	return string(appendTexts(binary.AppendUvarint(b, uint64(len(l.Tags))), l.Tags...))
+	return string(link.Append(append(make(link.Writer, 0, 256), recordVersion), &l, ""))
 }
 
 // Decode returns the link of a record. Its strings are parts of the record.
 func Decode(record string) (l store.Link, err error) {
-	if len(record) < 2+seqSize || record[0] != recordVersion {
-		return l, errRecord
+	r := link.Reader{Rest: record}
+	switch r.Number() {
+	case 1:
+		decodeVersion1(&r, &l)
+	case recordVersion:
+		link.Decode(&r, &l)
+	default:
+		r.Fail()
 	}
-	flags := record[1]
-	l.Kind, l.Deleted, l.Reusable = store.Kind(flags&kindMask), flags&flagDeleted != 0, flags&flagReusable != 0
-	l.Disabled, l.ForwardQuery = flags&flagDisabled != 0, flags&flagForwardQuery != 0
-	l.Seq = Ref(record[2:]).Seq()
-
-	r := reader{rest: record[2+seqSize:]}
-	l.CreatedAt, l.NotBefore, l.ExpiresAt, l.ImportedAt = r.time(), r.time(), r.time(), r.time()
-	l.Hits, l.MaxHits, l.RedirectStatus, l.CacheSeconds = r.number(), r.number(), int(r.number()), int(r.number())
-	l.Code, l.Owner, l.URL, l.Title = r.text(), r.text(), r.text(), r.text()
-	for n := r.number(); n > 0 && !r.failed; n-- {
-		l.Tags = append(l.Tags, r.text())
-	}
-	if r.failed || r.rest != "" {
+	if !r.Done() {
 		return store.Link{}, errRecord
 	}
 	return l, nil
 }
 
-func appendTexts(b []byte, texts ...string) []byte {
-	for _, s := range texts {
-		b = append(binary.AppendUvarint(b, uint64(len(s))), s...)
+// decodeVersion1 reads a record that has not been written since the first release:
+//
+//	flags   seq  four times, hits and three settings  code, owner, URL, title  tags
+//	1 byte  8    a varint each                        each after its length    after their number
+func decodeVersion1(r *link.Reader, l *store.Link) {
+	flags := r.Number()
+	flag := func(bit int) bool { return flags>>bit&1 != 0 }
+	l.Kind, l.Deleted, l.Reusable, l.Disabled, l.ForwardQuery = store.Kind(flags&3), flag(2), flag(3), flag(4), flag(5)
+	if len(r.Rest) < seqSize || l.Kind > store.Alias {
+		r.Fail()
+		return
 	}
-	return b
-}
-
-// A reader gives zeros once it has failed.
-type reader struct {
-	rest   string
-	failed bool
-}
-
-func (r *reader) number() uint64 {
-	n, size := binary.Uvarint([]byte(r.rest[:min(len(r.rest), binary.MaxVarintLen64)]))
-	if size <= 0 {
-		*r = reader{failed: true}
-		return 0
+	l.Seq, r.Rest = Ref(r.Rest).Seq(), r.Rest[seqSize:]
+	for _, t := range [...]*time.Time{&l.CreatedAt, &l.NotBefore, &l.ExpiresAt, &l.ImportedAt} {
+		*t = time.Unix(time.Time{}.Unix()+int64(r.Number()), 0).UTC()
 	}
-	r.rest = r.rest[size:]
-	return n
-}
-
-func (r *reader) time() time.Time { return time.Unix(int64(r.number())+zeroTime, 0).UTC() }
-
-func (r *reader) text() (s string) {
-	if n := r.number(); n > uint64(len(r.rest)) {
-		*r = reader{failed: true}
-	} else {
-		s, r.rest = r.rest[:n], r.rest[n:]
+	l.Hits, l.MaxHits, l.RedirectStatus, l.CacheSeconds = r.Number(), r.Number(), int(r.Number()), int(r.Number())
+	l.Code, l.Owner, l.URL, l.Title = r.Text(), r.Text(), r.Text(), r.Text()
+	for n := r.Count(); n > 0 && !r.Bad; n-- {
+		l.Tags = append(l.Tags, r.Text())
 	}
-	return s
 }
 
 const seqSize = 8

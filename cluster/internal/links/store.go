@@ -14,12 +14,13 @@
 //	us:{7f}hits        hits on their way to the counters    (hits.go)
 //	us:{7f}due:<day>   those that expire on a day    (expiry.go)
 //	us:{7f}days        the days that have any
-//	us:{7f}notes       indexes elsewhere that are yet to be told    (notes.go)
+//	us:{7f}notes       the outbox, for indexes elsewhere    (outbox.go)
 //
 // Redirects read through a cache (lookup.go), and count in memory (hits.go).
 package links
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"strconv"
@@ -37,7 +38,7 @@ type Store struct {
 	counter *numbers.Counter
 	cache   *cache
 	hits    hits
-	notes   notes
+	outbox  outbox
 
 	clock atomic.Uint64 // the microsecond of the last Seq
 	mark  uint64        // this node's, in each Seq
@@ -55,10 +56,10 @@ func New(db *valkey.DB, counter *numbers.Counter, cacheBytes int64) *Store {
 // A Seq is the time in microseconds, and then this many bits that are the node's.
 const markBits = 10
 
-// nextSeq returns a Seq above any that this node gave before, and any in f.
-func (s *Store) nextSeq(f family) uint64 {
+// nextSeq returns a Seq above any that this node gave before, and any in g.
+func (s *Store) nextSeq(g caseGroup) uint64 {
 	least := uint64(time.Now().UnixMicro())
-	for _, old := range f.links {
+	for _, old := range g.links {
 		least = max(least, old.Seq>>markBits+1)
 	}
 	for {
@@ -72,14 +73,14 @@ func (s *Store) nextSeq(f family) uint64 {
 // Get implements shortener.Store. It always asks Valkey, after delivering this
 // node's hits, so that a caller sees its own.
 func (s *Store) Get(ctx context.Context, code string) (store.Entry, error) {
-	f, err := s.readSettled(ctx, code)
+	g, err := s.readSettled(ctx, code)
 	if err != nil {
 		return store.Entry{}, err
 	}
-	return s.pick(ctx, f.links, code)
+	return s.pick(ctx, g.links, code)
 }
 
-func (s *Store) readSettled(ctx context.Context, code string) (family, error) {
+func (s *Store) readSettled(ctx context.Context, code string) (caseGroup, error) {
 	s.deliver(ctx, []valkey.Partition{PartitionOf(code)})
 	return s.read(ctx, code)
 }
@@ -110,11 +111,11 @@ func (s *Store) Load(ctx context.Context, refs []Ref) ([]store.Link, error) {
 	s.deliver(ctx, partitions)
 	links := make([]store.Link, len(refs))
 	for i, reply := range s.readAll(ctx, codes, s.reading) {
-		f, err := parseFamily(reply)
+		g, err := parseGroup(reply)
 		if err != nil {
 			return nil, err
 		}
-		if link, err := f.live(codes[i]); err == nil && link.Seq == refs[i].Seq() {
+		if link, err := g.live(codes[i]); err == nil && link.Seq == refs[i].Seq() {
 			links[i] = link
 		}
 	}
@@ -138,27 +139,19 @@ func (s *Store) Len(ctx context.Context) (total int64, err error) {
 	return total, nil
 }
 
-type intentKey struct{}
-
-// WithIntent returns a context under which Add calls announce with the link, code
-// and Seq included, before it writes it, and gives up if that fails. Whoever then
-// finds the announcement can Finish the link, whatever became of this node.
-func WithIntent(ctx context.Context, announce func(store.Link) error) context.Context {
-	if outer, ok := ctx.Value(intentKey{}).(func(store.Link) error); ok {
-		inner := announce
-		announce = func(link store.Link) error {
-			if err := inner(link); err != nil {
-				return err
-			}
-			return outer(link)
-		}
-	}
-	return context.WithValue(ctx, intentKey{}, announce)
-}
-
 // Add implements shortener.Store.
 func (s *Store) Add(ctx context.Context, link store.Link, claim store.Claim) (store.Link, error) {
-	var f family // a generated key's is nearly always empty, which saves reading it
+	link, err := s.Propose(ctx, link, claim)
+	if err != nil {
+		return store.Link{}, err
+	}
+	return link, s.Finish(ctx, link, claim)
+}
+
+// Propose is the first half of Add, which writes nothing. It returns the link with
+// its Seq, or ErrTaken if that is known already.
+func (s *Store) Propose(ctx context.Context, link store.Link, claim store.Claim) (store.Link, error) {
+	var g caseGroup // a generated key's is nearly always empty, which saves reading it
 	if link.Kind == store.Alias {
 		passed, err := s.counter.Passed(ctx, link.Code)
 		if err != nil {
@@ -166,41 +159,29 @@ func (s *Store) Add(ctx context.Context, link store.Link, claim store.Claim) (st
 		} else if passed {
 			return store.Link{}, store.ErrTaken
 		}
-		if f, err = s.read(ctx, link.Code); err != nil {
+		if g, err = s.read(ctx, link.Code); err != nil {
 			return store.Link{}, err
 		}
-		if _, err := f.displaced(link, claim); err != nil {
-			return store.Link{}, err
-		}
-	}
-	link.Seq = s.nextSeq(f)
-	if announce, ok := ctx.Value(intentKey{}).(func(store.Link) error); ok {
-		if err := announce(link); err != nil {
+		if _, err := g.displaced(link, claim); err != nil {
 			return store.Link{}, err
 		}
 	}
-	if err := s.add(ctx, f, link, claim); err != nil {
-		return store.Link{}, err
-	}
+	link.Seq = s.nextSeq(g)
 	return link, nil
 }
 
-// Finish adds a link that was announced, unless it is there already. Any number of
+// Finish adds a link that was proposed, unless it is there already. Any number of
 // nodes may do so at once.
 func (s *Store) Finish(ctx context.Context, link store.Link, claim store.Claim) error {
-	return s.add(ctx, family{}, link, claim)
-}
-
-func (s *Store) add(ctx context.Context, guess family, link store.Link, claim store.Claim) error {
 	before, alone := s.cache.now(), false
-	err := s.write(ctx, link.Code, guess, func(f family) ([]valkey.Command, error) {
-		alone = len(f.links) == 0
-		key := s.familyKey(link.Code)
-		if old, ok := spelled(f.links, link.Code); ok && old.Seq == link.Seq {
+	err := s.write(ctx, link.Code, caseGroup{}, func(g caseGroup) ([]valkey.Command, error) {
+		alone = len(g.links) == 0
+		key := s.groupKey(link.Code)
+		if old, ok := spelled(g.links, link.Code); ok && old.Seq == link.Seq {
 			// Written again, since the node that wrote it may not have seen it to the disk.
-			return []valkey.Command{valkey.Cmd("HSET", key, recordField(link.Code), f.records[recordField(link.Code)])}, nil
+			return []valkey.Command{valkey.Cmd("HSET", key, recordField(link.Code), g.records[recordField(link.Code)])}, nil
 		}
-		gone, err := f.displaced(link, claim)
+		gone, err := g.displaced(link, claim)
 		steps := s.adding(link)
 		for _, old := range gone {
 			if old.Code != link.Code {
@@ -216,19 +197,25 @@ func (s *Store) add(ctx context.Context, guess family, link store.Link, claim st
 }
 
 // Update implements shortener.Store. It calls edit again if another write came first.
-func (s *Store) Update(ctx context.Context, code string, edit func(store.Link) (store.Settings, error)) (after store.Link, err error) {
-	f, err := s.readSettled(ctx, code)
+func (s *Store) Update(ctx context.Context, code string, edit func(store.Link) (store.Settings, error)) (store.Link, error) {
+	return s.Reassign(ctx, code, "", edit)
+}
+
+// Reassign is an Update that also gives the link to owner, unless that is empty.
+func (s *Store) Reassign(ctx context.Context, code, owner string, edit func(store.Link) (store.Settings, error)) (after store.Link, err error) {
+	g, err := s.readSettled(ctx, code)
 	if err != nil {
 		return store.Link{}, err
 	}
-	err = s.write(ctx, code, f, func(f family) (_ []valkey.Command, err error) {
-		if after, err = f.live(code); err != nil {
+	err = s.write(ctx, code, g, func(g caseGroup) (_ []valkey.Command, err error) {
+		if after, err = g.live(code); err != nil {
 			return nil, err
 		}
 		if after.Settings, err = edit(after); err != nil {
 			return nil, err
 		}
-		return s.editing(f.stored(code), after.Settings), nil
+		after.Owner = cmp.Or(owner, after.Owner)
+		return s.editing(g.stored(code), after), nil
 	})
 	if err != nil {
 		return store.Link{}, err
@@ -238,12 +225,12 @@ func (s *Store) Update(ctx context.Context, code string, edit func(store.Link) (
 
 // Delete implements shortener.Store. It calls check again if another write came first.
 func (s *Store) Delete(ctx context.Context, code string, check func(store.Link) error) (link store.Link, err error) {
-	f, err := s.readSettled(ctx, code)
+	g, err := s.readSettled(ctx, code)
 	if err != nil {
 		return store.Link{}, err
 	}
-	err = s.write(ctx, code, f, func(f family) (_ []valkey.Command, err error) {
-		if link, err = f.live(code); err != nil {
+	err = s.write(ctx, code, g, func(g caseGroup) (_ []valkey.Command, err error) {
+		if link, err = g.live(code); err != nil {
 			return nil, err
 		}
 		return s.deleting(link), check(link)

@@ -71,7 +71,7 @@ func TestAChangeThatWentUnheardIsReadAgain(t *testing.T) {
 	s := open(t, srv.URL(), "us:")
 	_, err := s.Add(t.Context(), linkTo("docs"), store.Claim{})
 	require.NoError(t, err)
-	srv.Do("DEL", s.familyKey("docs"))
+	srv.Do("DEL", s.groupKey("docs"))
 	_, err = s.Lookup(t.Context(), "docs")
 	require.NoError(t, err)
 
@@ -135,5 +135,5 @@ func TestHitsOnADeletedLinkNeverReachItsSuccessor(t *testing.T) {
 	e, err := a.Get(t.Context(), "docs")
 	require.NoError(t, err)
 	assert.Zero(t, e.Hits)
-	assert.Equal(t, "2", srv.Do("HLEN", a.familyKey("docs")))
+	assert.Equal(t, "2", srv.Do("HLEN", a.groupKey("docs")))
 }

@@ -1,138 +1,152 @@
 package local
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
-	"slices"
+	"strings"
+
+	"example.com/urlshort/internal/link"
 )
 
-// A position is a member of a set. Positions are ordered by key, then by code.
-type position struct {
-	key  uint64
-	code string
-}
-
-// A chunk is a run of positions whose keys share their upper half. It takes 12
-// bytes for each, and has no pointer in them for the collector to follow.
-//
-//	low   code
-//	0007  a Z 3 k P 9 q B     a code of up to 8 bytes, padded with zeros
-//	0009  0 0 size offset     a longer one, which is in long
-//
-// No code is empty or holds a zero byte.
-type chunk struct {
-	high    uint32
-	entries []entry
-	long    []byte
-}
-
+// An entry is a member of a set. Entries are ordered by their fields, in turn.
 type entry struct {
-	low  uint32
-	code [8]byte
+	list  string // never empty
+	key   uint64 // below 2^62
+	value string
 }
 
-func (e *entry) isLong() bool { return e.code[0] == 0 }
-
-func (e *entry) span() (offset, size int) {
-	return int(binary.LittleEndian.Uint32(e.code[4:])), int(binary.LittleEndian.Uint16(e.code[2:]))
-}
-
-func (e *entry) setSpan(offset, size int) {
-	binary.LittleEndian.PutUint32(e.code[4:], uint32(offset))
-	binary.LittleEndian.PutUint16(e.code[2:], uint16(size))
-}
-
-func high(key uint64) uint32 { return uint32(key >> 32) }
-
-func (c *chunk) key(i int) uint64 { return uint64(c.high)<<32 | uint64(c.entries[i].low) }
-
-// code returns a view of e's code, which is good until the chunk changes.
-func (c *chunk) code(e *entry) []byte {
-	if e.isLong() {
-		offset, size := e.span()
-		return c.long[offset : offset+size]
+func compare(a, b entry) int {
+	if a.list != b.list {
+		return strings.Compare(a.list, b.list)
 	}
-	if n := bytes.IndexByte(e.code[:], 0); n >= 0 {
-		return e.code[:n]
+	if a.key != b.key {
+		return cmp.Compare(a.key, b.key)
 	}
-	return e.code[:]
+	return strings.Compare(a.value, b.value)
 }
 
-func (c *chunk) at(i int) position { return position{c.key(i), string(c.code(&c.entries[i]))} }
+// A chunk is a run of entries in order, each written as its difference from the
+// one before. It has no pointer in it for the collector to follow, and never changes.
+//
+//	newList "o alice"   +17   +1   +3   newList "o bob"   +18
+//
+// A step of the key shares a varint with its form, so it is usually one byte.
+type chunk string
 
-// precedes reports whether entry i comes before p.
-func (c *chunk) precedes(i int, p position) bool {
-	if key := c.key(i); key != p.key {
-		return key < p.key
+const (
+	noValue    = iota
+	shortValue // shortSize bytes follow
+	textValue  // a text follows
+	newList    // a text follows, and then an entry whose key counts from 0
+
+	formBits  = 2
+	shortSize = 6
+)
+
+func appendEntry(w link.Writer, previous, e entry) link.Writer {
+	if e.list != previous.list {
+		w, previous.key = w.Number(newList).Text(e.list), 0
 	}
-	return string(c.code(&c.entries[i])) < p.code
+	step := (e.key - previous.key) << formBits
+	switch len(e.value) {
+	case 0:
+		return w.Number(step | noValue)
+	case shortSize:
+		return append(w.Number(step|shortValue), e.value...)
+	}
+	return w.Number(step | textValue).Text(e.value)
 }
 
-func (c *chunk) holds(i int, p position) bool {
-	return i < len(c.entries) && c.key(i) == p.key && string(c.code(&c.entries[i])) == p.code
+// A scanner reads a chunk. Its entry is the last that it read, and zero at first.
+type scanner struct {
+	entry
+	link.Reader
 }
 
-func (c *chunk) insert(i int, p position) {
-	e := entry{low: uint32(p.key)}
-	if len(p.code) <= len(e.code) {
-		copy(e.code[:], p.code)
-	} else {
-		e.setSpan(len(c.long), len(p.code))
-		c.long = append(c.long, p.code...)
+func (c chunk) scan() scanner { return scanner{Reader: link.Reader{Rest: string(c)}} }
+
+func (s *scanner) next() bool {
+	if s.Rest == "" {
+		return false
 	}
-	c.entries = slices.Insert(c.entries, i, e)
+	head := s.Number()
+	if head == newList {
+		s.list, s.key = s.Text(), 0
+		head = s.Number()
+	}
+	switch s.key += head >> formBits; head % (1 << formBits) {
+	case noValue:
+		s.value = ""
+	case shortValue:
+		s.value, s.Rest = s.Rest[:shortSize], s.Rest[shortSize:]
+	default:
+		s.value = s.Text()
+	}
+	return true
 }
 
-func (c *chunk) remove(i int) {
-	gone := c.entries[i]
-	c.entries = slices.Delete(c.entries, i, i+1)
-	if !gone.isLong() {
-		return
+// appendRest appends the entries that s has yet to read, to follow previous.
+func (s scanner) appendRest(w link.Writer, previous entry) link.Writer {
+	if !s.next() {
+		return w
 	}
-	start, freed := gone.span()
-	c.long = slices.Delete(c.long, start, start+freed)
-	for i := range c.entries {
-		if e := &c.entries[i]; e.isLong() {
-			if offset, size := e.span(); offset > start {
-				e.setSpan(offset-freed, size)
-			}
-		}
-	}
+	return append(appendEntry(w, previous, s.entry), s.Rest...)
 }
 
-// reserve makes room for n more entries, and for no more than that.
-func (c *chunk) reserve(n int) {
-	if need := len(c.entries) + n; need > cap(c.entries) {
-		c.entries = append(make([]entry, 0, need), c.entries...)
-	}
+func (c chunk) first() entry {
+	s := c.scan()
+	s.next()
+	return s.entry
 }
 
-// extend appends the entries of src from start until end, and returns c.
-func (c *chunk) extend(src *chunk, start, end int) *chunk {
-	c.reserve(end - start)
-	for i := start; i < end; i++ {
-		e := src.entries[i]
-		if e.isLong() {
-			code := src.code(&src.entries[i])
-			e.setSpan(len(c.long), len(code))
-			c.long = append(c.long, code...)
-		}
-		c.entries = append(c.entries, e)
+func (c chunk) appendTo(entries []entry) []entry {
+	for s := c.scan(); s.next(); {
+		entries = append(entries, s.entry)
 	}
-	return c
+	return entries
 }
 
-// slice returns a copy of the entries from start until end, with no spare room.
-func (c *chunk) slice(start, end int) *chunk { return (&chunk{high: c.high}).extend(c, start, end) }
+// chunkSize is a size class of the allocator. A write copies a chunk and a search
+// reads half of one, while a smaller one would spend more on its header and first entry.
+const chunkSize = 256
 
-func (c *chunk) sort() {
-	var tied [2]entry // declared here, so that a comparison allocates nothing
-	slices.SortFunc(c.entries, func(a, b entry) int {
-		if a.low != b.low {
-			return cmp.Compare(a.low, b.low)
-		}
-		tied = [2]entry{a, b}
-		return bytes.Compare(c.code(&tied[0]), c.code(&tied[1]))
-	})
+// put returns what takes the place of c once e is a member, or not: up to two chunks.
+func (c chunk) put(e entry, member bool) (first, second chunk) {
+	before := c.scan() // has read the entries that precede e
+	after := before    // and this one e too, if it is there
+	for after.next() && compare(after.entry, e) < 0 {
+		before = after
+	}
+	held := after.entry == e
+	if held == member {
+		return c, ""
+	} else if !held {
+		after = before
+	}
+	w, last := append(make(link.Writer, 0, 2*chunkSize), c[:len(c)-len(before.Rest)]...), before.entry
+	if member {
+		w, last = appendEntry(w, last, e), e
+	}
+	switch w = after.appendRest(w, last); {
+	case len(w) <= chunkSize || !member:
+		return chunk(w), ""
+	case before.Rest == "": // so that keys which only rise leave full chunks behind
+		return c, chunk(appendEntry(w[:0], entry{}, e))
+	}
+	return chunk(w).halves()
+}
+
+func (c chunk) halves() (first, second chunk) {
+	s := c.scan()
+	for s.next(); len(s.Rest) > len(c)/2; {
+		s.next()
+	}
+	return chunk(strings.Clone(string(c[:len(c)-len(s.Rest)]))), chunk(s.appendRest(nil, entry{}))
+}
+
+func (c chunk) join(next chunk) chunk {
+	s := c.scan()
+	for s.Rest != "" {
+		s.next()
+	}
+	return chunk(next.scan().appendRest(link.Writer(c), s.entry))
 }

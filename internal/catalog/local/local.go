@@ -1,9 +1,7 @@
-// Package local finds links by something other than their code: by owner and
-// tag for lists, by target for reuse, by Idempotency-Key for retries, and by
-// expiry for the sweep. None of it is on the path of a redirect.
+// Package local is the catalog.Index of a single process.
 //
-// The store is the truth, and an index only says where to look: every link that
-// an index names is read from the store and checked before it is used.
+// It is one ordered set, in which a link has an entry for each list that it is on
+// (entries.go). The store is the truth: a link that the set names is read from there.
 //
 // Writes that raced are reported in either order, so a report is never applied
 // as a difference. It names the entries that may be wrong, and each of those is
@@ -15,135 +13,135 @@ package local
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
+	"slices"
 	"sync"
 	"time"
 
-	"example.com/urlshort/shortener"
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/store"
 )
 
-// Options configure a Manager. All but KeepExpired are needed.
-type Options struct {
-	Store       *store.Store
-	Service     *shortener.Service // on Store, with Manager.Changed as its Changed
-	Tokens      *Tokens
-	Now         func() time.Time
-	KeepExpired time.Duration // 0 keeps expired links for good
+// dueBatch links are as many as a sweep deletes at once.
+const dueBatch = 32
+
+// An Index is safe for concurrent use.
+type Index struct {
+	*Receipts
+	store *store.Store
+	set   set
+	seed  maphash.Seed
+	built chan struct{} // closed once the set has the links that the store began with
+
+	mu     sync.Mutex // for writing to set
+	edited uint64     // the highest Seq whose edit or deletion has been reported
 }
 
-// maxBacklog writes can be answered while the indexes are being built, and take
-// some 6 MB until then. Any more wait for the build.
-const maxBacklog = 10_000
-
-// A Manager is the server's Lister and Creator, and sweeps out expired links.
-// It is safe for concurrent use.
-type Manager struct {
-	opts     Options
-	lists    lists
-	targets  index // reusable links, by a hash of owner and target
-	expiries index // by the time from which KeepExpired is counted
-	reusing  turns[string]
-	retrying turns[digest]
-
-	built   chan struct{} // until it is closed, only build may touch the indexes
-	mu      sync.Mutex    // for backlog, and for closing built
-	backlog []write
+// New returns an index of links. Changed must be told of each write from now on, and Run must be called.
+func New(links *store.Store, receipts *Receipts) *Index {
+	return &Index{Receipts: receipts, store: links, seed: maphash.MakeSeed(), built: make(chan struct{})}
 }
 
-type write struct{ before, after store.Link }
-
-// New returns a manager. Changed must be told of each write from now on, and Run must be called.
-func New(opts Options) *Manager {
-	m := &Manager{opts: opts, built: make(chan struct{})}
-	m.targets.keyOf = targetKeys()
-	m.expiries.keyOf = expiryKeys(opts.KeepExpired)
-	return m
+// Run indexes the links that the store holds, and then frees old receipts until ctx
+// is done. Reading the store takes as long as loading it did, so the server does
+// not wait for that: only lists and reuse do. Run must outlast the server's requests.
+func (x *Index) Run(ctx context.Context) {
+	x.build(ctx)
+	for tick := time.Tick(time.Minute); ; { // only how soon memory comes back depends on this
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+			x.expire()
+		}
+	}
 }
 
-// Run indexes the links that the store holds, and then sweeps until ctx is done.
-// Reading the store takes as long as loading it did, so the server does not wait
-// for that: only lists and reuse do. Run must outlast the server's requests.
-func (m *Manager) Run(ctx context.Context) {
-	m.build(ctx)
-	m.sweep(ctx)
-}
-
-func (m *Manager) build(ctx context.Context) {
-	var targets, expiries pile
-	lists := listPiles{}
-	for link := range m.opts.Store.All() {
+func (x *Index) build(ctx context.Context) {
+	for l := range x.store.All() {
 		if ctx.Err() != nil {
 			return
 		}
-		if link.Deleted {
-			continue
-		}
-		lists.add(link)
-		if key, ok := m.targets.keyOf(link); ok {
-			targets.add(position{key, link.Code})
-		}
-		if key, ok := m.expiries.keyOf(link); ok {
-			expiries.add(position{key, link.Code})
+		if !l.Deleted {
+			x.Changed(store.Link{}, l)
 		}
 	}
-	m.lists.owners, m.targets.set, m.expiries.set = lists.sort(), targets.sort(), expiries.sort()
-
-	// The pass may have seen either side of a write that ran beside it.
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, w := range m.backlog {
-		m.reconcile(w)
-	}
-	m.backlog = nil
-	close(m.built)
+	close(x.built)
 }
 
-// awaitIndexes returns once the indexes can be read, or ctx is done.
-func (m *Manager) awaitIndexes(ctx context.Context) error {
+// ready returns once the set can be read, or ctx is done.
+func (x *Index) ready(ctx context.Context) error {
 	select {
-	case <-m.built:
+	case <-x.built:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-// Changed brings the indexes up to date with a write. See shortener.Options.Changed.
-func (m *Manager) Changed(before, after store.Link) {
-	if w := (write{before, after}); !m.postpone(w) {
-		<-m.built
-		m.reconcile(w)
+// Changed brings the index up to date with a write. See shortener.Options.Changed.
+func (x *Index) Changed(before, after store.Link) {
+	named := x.appendEntries(x.appendEntries(make([]entry, 0, 8), before), after)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	// If a new link has changed since, the report of that is still to come.
+	current := named
+	if before.Code != "" || after.Seq <= x.edited {
+		current = x.appendEntries(nil, x.stored(cmp.Or(after.Code, before.Code)))
+		x.edited = max(x.edited, before.Seq)
+	}
+	for _, e := range named {
+		x.set.put(e, slices.Contains(current, e))
 	}
 }
 
-// postpone leaves w to the build, if that is still to finish and can take more.
-func (m *Manager) postpone(w write) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	select {
-	case <-m.built:
-		return false
-	default:
-	}
-	if len(m.backlog) == maxBacklog {
-		return false
-	}
-	m.backlog = append(m.backlog, w)
-	return true
-}
-
-func (m *Manager) reconcile(w write) {
-	current := func() store.Link { return m.stored(cmp.Or(w.after.Code, w.before.Code)) }
-	m.lists.reconcile(current, w.before, w.after)
-	m.targets.reconcile(current, w.before, w.after)
-	m.expiries.reconcile(current, w.before, w.after)
-}
-
-// stored returns the link with exactly this code, or the zero Link. It takes no lock.
-func (m *Manager) stored(code string) store.Link {
-	e, err := m.opts.Store.Get(context.Background(), code)
+// stored returns the link with exactly this code, or the zero Link.
+func (x *Index) stored(code string) store.Link {
+	e, err := x.store.Get(context.Background(), code)
 	if err != nil || e.Code != code {
 		return store.Link{}
 	}
 	return e.Link
+}
+
+// Reusable implements catalog.Index.
+func (x *Index) Reusable(ctx context.Context, name string, drop func(store.Link) bool) (links []store.Link, err error) {
+	if err := x.ready(ctx); err != nil {
+		return nil, err
+	}
+	key := x.targetKey(name)
+	for e := range x.set.from(entry{list: byTarget, key: key}) {
+		if e.list != byTarget || e.key != key {
+			break
+		}
+		if l, ok := x.keep(e, drop); ok && catalog.ReuseName(l) == name {
+			links = append(links, l)
+		}
+	}
+	return links, nil
+}
+
+// Expired implements catalog.Index.
+func (x *Index) Expired(_ context.Context, cutoff time.Time, drop func(store.Link) bool) (codes []string, more bool, err error) {
+	for e := range x.set.from(entry{list: byExpiry}) {
+		if e.list != byExpiry || int64(e.key) > cutoff.Unix() || len(codes) == dueBatch {
+			break
+		}
+		if l, ok := x.keep(e, drop); ok {
+			codes = append(codes, l.Code)
+		}
+	}
+	return codes, len(codes) == dueBatch, nil
+}
+
+// keep returns the link that e names, or else takes e out, until an edit puts it back.
+func (x *Index) keep(e entry, drop func(store.Link) bool) (store.Link, bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	l := x.stored(unpackCode(e.value))
+	kept := l.Code != "" && !drop(l)
+	if !kept {
+		x.set.put(e, false)
+	}
+	return l, kept
 }

@@ -2,7 +2,10 @@ package local
 
 import (
 	"context"
+	"log/slog"
 	"runtime"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -12,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -24,23 +28,33 @@ var (
 
 const keep = time.Hour
 
-// A fixture is a manager on a real service and store, with a clock that stands still.
+// A fixture is a catalog on a real index, service and store, with a clock that stands still.
 type fixture struct {
-	*Manager
-	service *shortener.Service
-	elapsed atomic.Int64
-	report  func(before, after store.Link) // is told of writes; by default, Changed
+	*catalog.Catalog
+	index    *Index
+	links    *store.Store
+	service  *shortener.Service
+	receipts *Receipts
+	keep     time.Duration
+	log      strings.Builder
+
+	elapsed, jump atomic.Int64                   // the steady clock shows the first alone
+	report        func(before, after store.Link) // is told of writes; by default, Changed
 }
 
+// special is a field that keeps a link from reuse and from the sweep.
+var special = link.Extra("special", link.Flag, link.Ordinary|link.NoReuse|link.NoSweep, shortener.Extra{Tag: 100})
+
 func newFixture(journal store.Journal) *fixture {
-	f := &fixture{}
-	f.report = func(before, after store.Link) { f.Changed(before, after) }
-	links := store.New(store.Options{Journal: journal})
-	f.service = shortener.New(shortener.Options{Store: links, Now: f.now, Changed: func(before, after store.Link) { f.report(before, after) }})
-	f.Manager = New(Options{Store: links, Service: f.service, Tokens: NewTokens(f.now, 1<<30), Now: f.now, KeepExpired: keep})
-	f.build(context.Background())
+	f := &fixture{links: store.New(store.Options{Journal: journal}), keep: keep}
+	f.report = func(before, after store.Link) { f.index.Changed(before, after) }
+	f.service = shortener.New(shortener.Options{Store: f.links, Now: f.wall, Changed: func(before, after store.Link) { f.report(before, after) }})
+	f.receipts = NewReceipts(f.now, 1<<30)
+	f.restart()
 	return f
 }
+
+func (f *fixture) wall() time.Time { return f.now().Add(time.Duration(f.jump.Load())) }
 
 func (f *fixture) now() time.Time {
 	return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(f.elapsed.Load()))
@@ -48,10 +62,23 @@ func (f *fixture) now() time.Time {
 
 func (f *fixture) advance(d time.Duration) { f.elapsed.Add(int64(d)) }
 
-// restart builds the indexes anew from the store.
+// reopen makes an index that is yet to be built.
+func (f *fixture) reopen() {
+	f.index = New(f.links, f.receipts)
+	f.Catalog = catalog.New(catalog.Options{
+		Service: f.service, Index: f.index, Fields: link.NewSchema(special), Now: f.wall, Steady: f.now, KeepExpired: f.keep,
+		Log: slog.New(slog.NewTextHandler(&f.log, nil)),
+	})
+}
+
 func (f *fixture) restart() {
-	f.Manager = New(f.opts)
-	f.build(context.Background())
+	f.reopen()
+	f.index.build(context.Background())
+}
+
+// entries returns those of one list.
+func (f *fixture) entries(list string) []entry {
+	return slices.DeleteFunc(members(&f.index.set), func(e entry) bool { return e.list != list })
 }
 
 func (f *fixture) shorten(t require.TestingT, caller shortener.Caller, req shortener.Request) store.Link {
@@ -105,31 +132,28 @@ func TestWritesGoOnWhileTheIndexesAreBuilt(t *testing.T) {
 	for range 200 {
 		codes = append(codes, f.shorten(t, alice, to("https://example.com/")).Code)
 	}
-	f.Manager = New(f.opts)
+	f.reopen()
 	steps := 0
-	f.build(stepContext{t.Context(), func() { // some of these are ahead of the pass, and some behind it
+	f.index.build(stepContext{t.Context(), func() { // some of these are ahead of the pass, and some behind it
 		if steps++; steps <= 100 {
 			require.NoError(t, f.service.Delete(t.Context(), alice, codes[0]))
 			codes = append(codes[1:], f.shorten(t, alice, to("https://example.com/")).Code)
 		}
 	}})
 	assert.Equal(t, codes, f.listAll(t, catalog.Query{Caller: alice, Limit: 50, OldestFirst: true}))
-	assert.Len(t, members(f.lists.owners["alice"][everything]), len(codes))
+	assert.Len(t, f.entries(bySeq), len(codes))
 }
 
-func TestListsReuseAndAFullBacklogWaitForTheIndexes(t *testing.T) {
+func TestListsAndReuseWaitForTheIndex(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(nil)
 		old := f.shorten(t, alice, reusing("https://example.com/a"))
-		f.Manager = New(f.opts)
-		for range maxBacklog {
-			f.Changed(store.Link{}, old)
-		}
+		f.reopen()
+		f.shorten(t, bob, to(old.URL))
 		var answered atomic.Int32
 		for _, request := range []func(){
 			func() { assert.Equal(t, []string{old.Code}, f.listAll(t, catalog.Query{Caller: alice, Limit: 50})) },
 			func() { assert.True(t, f.create(t, "", reusing(old.URL)).Reused) },
-			func() { f.shorten(t, bob, to(old.URL)) },
 		} {
 			go func() {
 				request()
@@ -138,9 +162,9 @@ func TestListsReuseAndAFullBacklogWaitForTheIndexes(t *testing.T) {
 		}
 		synctest.Wait()
 		assert.Zero(t, answered.Load())
-		go f.Run(t.Context())
+		go f.index.Run(t.Context())
 		synctest.Wait()
-		assert.EqualValues(t, 3, answered.Load())
+		assert.EqualValues(t, 2, answered.Load())
 		assert.Len(t, f.listAll(t, catalog.Query{Caller: admin, Limit: 50}), 2)
 	})
 }

@@ -2,8 +2,6 @@ package local
 
 import (
 	"context"
-	"net/url"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
-	"example.com/urlshort/validate"
 )
 
 func reusing(url string) shortener.Request {
@@ -28,62 +26,6 @@ func (f *fixture) create(t *testing.T, key string, req shortener.Request) catalo
 	created, err := f.Create(t.Context(), f.creation(alice, key, req))
 	require.NoError(t, err)
 	return created
-}
-
-// equivalents has a row for each target, with its spellings. The first is the canonical one.
-var equivalents = [][]string{
-	{"https://example.com/", "HTTPS://EXAMPLE.com", "https://example.com:443", "https://example.com:/", "https://example.com:0443/"},
-	{"http://example.com/", "http://example.com:80/"},
-	{"http://example.com:443/", "http://example.com:0443"},
-	{"https://example.com:80/"},
-	{"https://example.com./"},
-	{"https://example.com/?"},
-	{"https://example.com/?a=~#b", "https://example.com?a=%7e#%62"},
-	{"https://example.com/?a=1&b=2"},
-	{"https://example.com/?b=2&a=1"},
-	{"https://example.com/a/b"},
-	{"https://example.com/a/b/"},
-	{"https://example.com/A/b"},
-	{"https://example.com/a%2Fb", "https://example.com/%61%2fb"},
-	{"https://example.com/%257E"},
-	{"https://example.com/100%"},
-	{"https://example.com/%a"},
-	{"https://example.com/%~", "https://example.com/%%7E"},
-	{"https://[2001:db8::80]/", "https://[2001:DB8::80]:443"},
-}
-
-func TestCanonicalURL(t *testing.T) {
-	for _, spellings := range equivalents {
-		for _, spelling := range spellings {
-			assert.Equal(t, spellings[0], CanonicalURL(spelling), spelling)
-		}
-	}
-}
-
-// The canonical form must lead where the target does, or reuse would hand out a wrong link.
-func FuzzCanonicalURL(f *testing.F) {
-	for _, spellings := range equivalents {
-		f.Add(spellings[len(spellings)-1])
-	}
-	f.Fuzz(func(t *testing.T, raw string) {
-		CanonicalURL(raw)
-		target, err := validate.Target(raw, 8192)
-		if err != nil {
-			return
-		}
-		was, err := url.Parse(target)
-		if _, badQuery := url.PathUnescape(target); err != nil || badQuery != nil {
-			return
-		}
-		canonical := CanonicalURL(target)
-		require.Equal(t, canonical, CanonicalURL(canonical))
-		is, err := url.Parse(canonical)
-		require.NoError(t, err)
-		require.Equal(t, strings.ToLower(was.Hostname()), is.Hostname())
-		require.Equal(t, strings.TrimPrefix(was.Path, "/"), strings.TrimPrefix(is.Path, "/"))
-		require.Equal(t, was.Query(), is.Query())
-		require.Equal(t, was.Fragment, is.Fragment)
-	})
 }
 
 func TestReuseOutlastsARestart(t *testing.T) {
@@ -104,7 +46,7 @@ func TestReuseForgetsSpentLinksUntilAnEdit(t *testing.T) {
 		codes = append(codes, created.Link.Code)
 		f.advance(time.Minute)
 	}
-	assert.Len(t, members(&f.targets.set), 1)
+	assert.Len(t, f.entries(byTarget), 1)
 
 	_, err := f.service.Edit(t.Context(), alice, codes[3], func(s *store.Settings) { s.ExpiresAt = time.Time{} })
 	require.NoError(t, err)
@@ -116,10 +58,23 @@ func TestReuseForgetsSpentLinksUntilAnEdit(t *testing.T) {
 
 func TestReuseIsNotFooledByEqualHashes(t *testing.T) {
 	f := newFixture(nil)
-	f.targets.keyOf = func(link store.Link) (uint64, bool) { return 7, link.Reusable }
-	f.shorten(t, bob, reusing("https://example.com/a"))
-	f.shorten(t, alice, reusing("https://example.com/b"))
+	key := f.index.targetKey(catalog.ReuseName(store.Link{Owner: "alice", Settings: to("https://example.com/a").Settings}))
+	for _, other := range []store.Link{f.shorten(t, bob, reusing("https://example.com/a")), f.shorten(t, alice, reusing("https://example.com/b"))} {
+		f.index.set.put(entry{byTarget, key, packCode(other.Code)}, true)
+	}
 	assert.False(t, f.create(t, "", reusing("https://example.com/a")).Reused)
+}
+
+func TestReuseNeitherMakesNorReturnsALinkWithANoReuseField(t *testing.T) {
+	f := newFixture(nil)
+	req := reusing("https://example.com/a")
+	_, err := f.service.Edit(t.Context(), alice, f.create(t, "", req).Link.Code, link.Edit(link.Set(special.Extra, "true")))
+	require.NoError(t, err)
+	assert.False(t, f.create(t, "", req).Reused)
+
+	req.Extras = req.Extras.With(special.Extra.Tag, "true")
+	_, err = f.Create(t.Context(), f.creation(alice, "", req))
+	assert.ErrorContains(t, err, "reuse cannot go with special")
 }
 
 func TestReuseWaitsForAnEqualRequestAndNoOther(t *testing.T) {
@@ -141,7 +96,6 @@ func TestReuseWaitsForAnEqualRequestAndNoOther(t *testing.T) {
 		f.create(t, "", reusing("https://example.com/b"))
 		close(release)
 		synctest.Wait()
-		assert.Equal(t, 2, f.opts.Store.Len())
-		assert.Empty(t, f.reusing.running)
+		assert.Equal(t, 2, f.links.Len())
 	})
 }

@@ -1,93 +1,88 @@
 package local
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
+
+	"example.com/urlshort/store"
 )
 
-func comparePositions(a, b position) int {
-	return cmp.Or(cmp.Compare(a.key, b.key), strings.Compare(a.code, b.code))
-}
-
-func members(s *set) []position { return slices.Collect(s.from(position{})) }
+func members(s *set) []entry { return slices.Collect(s.from(entry{})) }
 
 func TestSetAgreesWithAMap(t *testing.T) {
-	codes := []string{"a", "aZ3kP9qB", "aZ3kP9qBx", "a-longer-alias", strings.Repeat("🙂", 64)}
-	rapid.Check(t, func(t *rapid.T) {
-		// Rapid draws the outline alone: it would be slow to draw enough to split chunks.
-		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		base := rapid.SampledFrom([]uint64{0, 1<<bucketBits - 100, 1<<32 - 100}).Draw(t, "base")
-		pick := func() position { return position{base + random.Uint64N(400), codes[random.IntN(len(codes))]} }
-
-		model := map[position]bool{}
-		var loaded pile
-		for range rapid.IntRange(0, 1500).Draw(t, "loaded") {
-			if p := pick(); !model[p] {
-				model[p] = true
-				loaded.add(p)
-			}
+	values := []string{"", "a", "sixsix", strings.Repeat("🙂", 80)}
+	for seed := range uint64(12) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		lists, keys := 1+random.IntN(40), uint64(1)<<(3+random.IntN(2)*50)
+		pick := func() entry {
+			return entry{"list" + strconv.Itoa(random.IntN(lists)), keys + random.Uint64N(60), values[random.IntN(len(values))]}
 		}
-		s := loaded.sort()
-		for _, share := range rapid.SliceOfN(rapid.SampledFrom([]float64{0, 0.5, 1}), 1, 3).Draw(t, "shares of inserts") {
-			for range random.IntN(4000) {
-				p, member := pick(), random.Float64() < share
-				if s.put(p, member); member {
-					model[p] = true
+		var s set
+		model := map[entry]bool{}
+		for _, share := range []float64{1, 0.5, 0} { // of inserts
+			for range 6000 {
+				e, member := pick(), random.Float64() < share
+				if s.put(e, member); member {
+					model[e] = true
 				} else {
-					delete(model, p)
+					delete(model, e)
 				}
 			}
-			want, cut := slices.SortedFunc(maps.Keys(model), comparePositions), pick()
-			n, _ := slices.BinarySearchFunc(want, cut, comparePositions)
+			want, cut := slices.SortedFunc(maps.Keys(model), compare), pick()
+			n, _ := slices.BinarySearchFunc(want, cut, compare)
 			earlier := slices.Collect(s.before(cut))
 			slices.Reverse(earlier)
-			require.True(t, slices.Equal(want[:n], earlier), "before %v", cut)
-			require.True(t, slices.Equal(want[n:], slices.Collect(s.from(cut))), "from %v", cut)
-			for _, c := range s.chunks {
-				require.NotEmpty(t, c.entries)
-				require.LessOrEqual(t, cap(c.entries), min(chunkSize, 2*len(c.entries)+1))
-			}
+			require.True(t, slices.Equal(want[:n], earlier), "seed %d, before %v", seed, cut)
+			require.True(t, slices.Equal(want[n:], slices.Collect(s.from(cut))), "seed %d, from %v", seed, cut)
+		}
+	}
+}
+
+func FuzzPackCode(f *testing.F) {
+	for _, code := range []string{"a", "sixsix", "aZ3kP9qB", "aZ3kP9q.", "aZ3\nP9qB", "a-longer-alias"} {
+		f.Add(code)
+	}
+	f.Fuzz(func(t *testing.T, code string) {
+		if !strings.Contains(code, "\x00") { // as no code does
+			require.Equal(t, code, unpackCode(packCode(code)))
 		}
 	})
 }
 
-func TestSetMemory(t *testing.T) {
-	const n = 100_000
-	start := liveHeap()
-	var s set
-	for seq := range uint64(n) {
-		s.put(position{seq, "aZ3kP9qB"}, true)
-	}
-	assert.Less(t, float64(liveHeap()-start)/n, 13.0, "bytes an entry")
+// A restart must fit under the ceiling that the links were admitted under, whatever their shape.
+func TestIndexMemory(t *testing.T) {
+	const n = 20_000
+	for name, c := range map[string]struct {
+		shape func(*store.Link, string)
+		bytes float64
+	}{
+		"plain":         {func(*store.Link, string) {}, 11},
+		"an owner each": {func(l *store.Link, own string) { l.Owner = own }, 26},
+		"own tags":      {func(l *store.Link, own string) { l.Tags = []string{own + "a", own + "b"} }, 95},
+	} {
+		f := newFixture(nil)
+		for i := range n {
+			l := store.Link{Code: fmt.Sprintf("%08x", i), Seq: uint64(i + 1), Owner: "alice"}
+			c.shape(&l, l.Code)
+			f.links.Replay(store.Change{Op: store.OpPut, Link: l})
+		}
+		start := liveHeap()
+		f.restart()
+		assert.Less(t, float64(liveHeap()-start)/n, c.bytes, name)
 
-	for seq := range uint64(n) {
-		s.put(position{seq, "aZ3kP9qB"}, seq%1000 == 0)
-	}
-	assert.Len(t, members(&s), n/1000)
-	assert.LessOrEqual(t, len(s.chunks), 2, "chunks that are nearly empty are joined")
-	assert.Less(t, liveHeap()-start, int64(n), "deleting frees")
-	runtime.KeepAlive(s)
-}
-
-func TestBatchesSplitARunOfEqualKeys(t *testing.T) {
-	var x index
-	for i := range 30 {
-		x.set.put(position{uint64(i / 10), fmt.Sprint("code", i)}, true)
-	}
-	all := members(&x.set)
-	for _, size := range []int{1, 3, 10, 11} {
-		assert.Equal(t, all[10:20], slices.Concat(slices.Collect(x.batches(1, 1, size))...))
-		assert.Equal(t, all, slices.Concat(slices.Collect(x.batches(0, math.MaxUint64, size))...))
+		for i, e := range members(&f.index.set) {
+			f.index.set.put(e, i%1000 == 0)
+		}
+		assert.Less(t, liveHeap()-start, int64(n), "deleting frees")
+		runtime.KeepAlive(f)
 	}
 }

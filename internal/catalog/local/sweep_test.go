@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"errors"
 	"sync/atomic"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/store"
 )
 
@@ -20,49 +22,100 @@ func (f *fixture) expiring(t *testing.T, in time.Duration) store.Link {
 	return f.shorten(t, alice, req)
 }
 
+// sweep runs the sweep for one tick, in a synctest bubble.
+func (f *fixture) sweep(t *testing.T) {
+	ctx, stop := context.WithTimeout(t.Context(), 1500*time.Millisecond)
+	defer stop()
+	f.Sweep(ctx)
+}
+
 func TestSweepDeletesWhatIsDueAndNothingElse(t *testing.T) {
-	f := newFixture(nil)
-	left := func() []string {
-		f.sweepLinks(t.Context())
-		return f.listAll(t, catalog.Query{Caller: admin, Limit: 1000, OldestFirst: true})
-	}
-	lasting, later, revived := f.shorten(t, alice, to("https://example.com/a")), f.expiring(t, time.Minute+time.Second), f.expiring(t, time.Minute)
-	for range 3 * sweepBatch {
-		f.expiring(t, time.Minute)
-	}
-	f.advance(time.Minute + keep - time.Second)
-	assert.Len(t, left(), 3+3*sweepBatch)
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(nil)
+		left := func() []string {
+			f.sweep(t)
+			return f.listAll(t, catalog.Query{Caller: admin, Limit: 1000, OldestFirst: true})
+		}
+		lasting, later, revived := f.shorten(t, alice, to("https://example.com/a")), f.expiring(t, time.Minute+time.Second), f.expiring(t, time.Minute)
+		for range 3 * dueBatch {
+			f.expiring(t, time.Minute)
+		}
+		f.advance(time.Minute + keep - time.Second)
+		assert.Len(t, left(), 3+3*dueBatch)
 
-	require.NoError(t, f.service.Import(t.Context(), admin, []store.Link{{
-		Code: "old", Settings: store.Settings{URL: "https://example.com/a", ExpiresAt: time.Date(1960, 1, 1, 0, 0, 0, 0, time.UTC)},
-	}})[0])
-	f.report = func(_, _ store.Link) {} // the sweep gets there before the index hears of the edit
-	_, err := f.service.Edit(t.Context(), alice, revived.Code, func(s *store.Settings) { s.ExpiresAt = time.Time{} })
-	require.NoError(t, err)
-	f.report = f.Changed
-	f.advance(time.Second)
-	assert.Equal(t, []string{lasting.Code, later.Code, revived.Code, "old"}, left())
+		require.NoError(t, f.service.Import(t.Context(), admin, []store.Link{{
+			Code: "old", Settings: store.Settings{URL: "https://example.com/a", ExpiresAt: time.Date(1960, 1, 1, 0, 0, 0, 0, time.UTC)},
+		}})[0])
+		report := f.report
+		f.report = func(_, _ store.Link) {} // the sweep gets there before the index hears of the edit
+		_, err := f.service.Edit(t.Context(), alice, revived.Code, func(s *store.Settings) { s.ExpiresAt = time.Time{} })
+		require.NoError(t, err)
+		f.report = report
+		f.advance(time.Second)
+		assert.Equal(t, []string{lasting.Code, later.Code, revived.Code, "old"}, left())
 
-	f.restart()
-	f.report = f.Changed
-	f.advance(keep - 2*time.Second)
-	assert.Equal(t, []string{lasting.Code, revived.Code, "old"}, left(), "an import is kept from when it came")
-	f.advance(time.Second)
-	assert.Equal(t, []string{lasting.Code, revived.Code}, left())
-	assert.True(t, f.expiries.set.empty())
+		f.restart()
+		f.advance(keep - 2*time.Second)
+		assert.Equal(t, []string{lasting.Code, revived.Code, "old"}, left(), "an import is kept from when it came")
+		f.advance(time.Second)
+		assert.Equal(t, []string{lasting.Code, revived.Code}, left())
+		assert.Empty(t, f.entries(byExpiry))
+		assert.Contains(t, f.log.String(), `msg="deleted expired links" count=1 codes=[old]`)
+	})
 }
 
 func TestExpiredLinksCanBeKeptForGood(t *testing.T) {
-	f := newFixture(nil)
-	f.opts.KeepExpired = 0
-	f.restart()
-	f.expiring(t, time.Second)
-	f.advance(100 * keep)
-	f.sweepLinks(t.Context())
-	assert.Equal(t, 1, f.opts.Store.Len())
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(nil)
+		f.keep = 0
+		f.restart()
+		f.expiring(t, time.Second)
+		f.advance(100 * keep)
+		f.sweep(t)
+		assert.Equal(t, 1, f.links.Len())
+	})
 }
 
-func TestSweepRunsEachSecondAndOutlastsAFailingJournal(t *testing.T) {
+func TestSweepSparesALinkWhileItHasANoSweepField(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(nil)
+		set := func(code, value string) {
+			_, err := f.service.Edit(t.Context(), alice, code, link.Edit(link.Set(special.Extra, value)))
+			require.NoError(t, err)
+		}
+		var code string
+		for range 2 * dueBatch {
+			code = f.expiring(t, time.Second).Code
+			set(code, "true")
+		}
+		f.expiring(t, time.Minute)
+		f.advance(2 * keep)
+		f.sweep(t)
+		assert.Equal(t, 2*dueBatch, f.links.Len())
+		set(code, "")
+		f.sweep(t)
+		assert.Equal(t, 2*dueBatch-1, f.links.Len())
+	})
+}
+
+func TestAJumpOfTheClockDestroysNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(nil)
+		req := reusing("https://example.com/a")
+		req.ExpiresAt = f.now().Add(time.Hour)
+		first := f.create(t, "k", req).Link
+
+		f.jump.Store(int64(365 * 24 * time.Hour))
+		f.sweep(t)
+		f.index.expire()
+		require.NoError(t, f.service.Delete(t.Context(), alice, f.create(t, "", reusing(req.URL)).Link.Code))
+		f.jump.Store(0)
+		assert.True(t, f.create(t, "k", req).Replayed)
+		assert.Equal(t, catalog.Created{Link: first, Reused: true}, f.create(t, "", req))
+	})
+}
+
+func TestSweepOutlastsAFailingJournal(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var broken atomic.Bool
 		var refused atomic.Int32
@@ -73,24 +126,15 @@ func TestSweepRunsEachSecondAndOutlastsAFailingJournal(t *testing.T) {
 			}
 			return nil
 		}))
-		for range 3 * sweepBatch {
+		for range 3 * dueBatch {
 			f.expiring(t, time.Second)
 		}
-		f.create(t, "k", to("https://example.com/a"))
-		go f.sweep(t.Context())
-		pass := func(d time.Duration) {
-			time.Sleep(d)
-			synctest.Wait()
-		}
-
 		broken.Store(true)
-		f.advance(2 * tokenLifetime)
-		pass(time.Second)
-		assert.EqualValues(t, sweepBatch, refused.Load(), "one batch is tried")
+		f.advance(2 * keep)
+		f.sweep(t)
+		assert.EqualValues(t, dueBatch, refused.Load(), "one batch is tried")
 		broken.Store(false)
-		pass(time.Second)
-		assert.Equal(t, 1, f.opts.Store.Len())
-		pass(time.Minute)
-		assert.Zero(t, f.opts.Tokens.owners.bytes)
+		f.sweep(t)
+		assert.Zero(t, f.links.Len())
 	})
 }

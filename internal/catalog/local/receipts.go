@@ -2,31 +2,30 @@ package local
 
 import (
 	"container/heap"
+	"context"
 	"iter"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/store"
 )
 
 const (
-	// An Idempotency-Key holds for this long, or for this many of its caller's.
-	tokenLifetime   = 24 * time.Hour
-	tokensPerCaller = 100_000
-
-	// What a record, a caller and a whole Link (its text aside) take, with their
+	// What a record, a caller and a string (its text aside) take, with their
 	// places in the maps.
 	recordBytes = 160
 	callerBytes = 96
-	linkBytes   = 256
+	stringBytes = 32
 	// fullCallerBytes is one caller that uses every key that it may. Owners get at
 	// most ten times that, and the callers without a key that much between them.
-	fullCallerBytes = callerBytes + tokensPerCaller*recordBytes
+	fullCallerBytes = callerBytes + catalog.MaxReceipts*recordBytes
 )
 
-// Tokens remembers the answers to requests that had an Idempotency-Key. It is
+// Receipts remembers the answers to requests that had an Idempotency-Key. It is
 // safe for concurrent use.
 //
 // Of a new link it keeps only what the server chose: a retry brings the rest with
@@ -35,36 +34,42 @@ const (
 //
 // Owners and strangers have a pool each, so no number of addresses can push out an
 // owner's record. A pool that is full takes from the caller that holds most of it.
-type Tokens struct {
-	now func() time.Time
+type Receipts struct {
+	steady func() time.Time
 
 	mu                sync.Mutex
 	owners, strangers pool
 }
 
-// NewTokens returns an empty table. The owners' records take about budget bytes at
+// NewReceipts returns an empty table. The owners' records take about budget bytes at
 // most, and the strangers' half of that.
-func NewTokens(now func() time.Time, budget int64) *Tokens {
-	return &Tokens{
-		now:       now,
-		owners:    pool{perCaller: tokensPerCaller, limit: int(min(budget, 10*fullCallerBytes))},
-		strangers: pool{perCaller: tokensPerCaller, limit: int(min(budget/2, fullCallerBytes))},
+func NewReceipts(steady func() time.Time, budget int64) *Receipts {
+	return &Receipts{
+		steady:    steady,
+		owners:    pool{perCaller: catalog.MaxReceipts, limit: int(min(budget, 10*fullCallerBytes))},
+		strangers: pool{perCaller: catalog.MaxReceipts, limit: int(min(budget/2, fullCallerBytes))},
 	}
 }
 
-// Remember records that link answered the request that token stands for. It passes
-// over a token that it has already, that has expired, or that it cannot read.
-func (t *Tokens) Remember(token string, link store.Link) {
+// KeepReceipt implements catalog.Index.
+func (rs *Receipts) KeepReceipt(_ context.Context, key catalog.RetryKey, r catalog.Receipt) error {
+	rs.remember(newToken(key, r), r.Link)
+	return nil
+}
+
+// Remember takes back a token from a journal, and the link that answered its request.
+// It passes over a token that it has already, that has expired, or that it cannot read.
+func (rs *Receipts) Remember(token string, l store.Link) {
 	if tok, ok := parseToken(token); ok {
-		t.remember(tok, link)
+		rs.remember(tok, l)
 	}
 }
 
 // All yields what Remember needs to fill a new table like this one. Most of the
 // links have only Code, Kind, Seq and CreatedAt. No lock is held while the loop runs.
-func (t *Tokens) All() iter.Seq2[string, store.Link] {
+func (rs *Receipts) All() iter.Seq2[string, store.Link] {
 	return func(yield func(string, store.Link) bool) {
-		for _, r := range t.records() {
+		for _, r := range rs.records() {
 			if !yield(r.token.String(), r.link()) {
 				return
 			}
@@ -72,11 +77,11 @@ func (t *Tokens) All() iter.Seq2[string, store.Link] {
 	}
 }
 
-func (t *Tokens) records() (all []*record) {
-	cutoff := t.cutoff()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, p := range []*pool{&t.owners, &t.strangers} {
+func (rs *Receipts) records() (all []*record) {
+	cutoff := rs.cutoff()
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	for _, p := range []*pool{&rs.owners, &rs.strangers} {
 		for _, c := range p.largest {
 			for r := c.oldest; r != nil; r = r.next {
 				if r.token.Time >= cutoff {
@@ -88,54 +93,48 @@ func (t *Tokens) records() (all []*record) {
 	return all
 }
 
-func (t *Tokens) remember(tok token, link store.Link) {
-	if tok.Time < t.cutoff() {
+func (rs *Receipts) remember(tok token, l store.Link) {
+	if tok.Time < rs.cutoff() {
 		return
 	}
-	r := &record{token: tok, code: strings.Clone(link.Code), kind: link.Kind, seq: link.Seq, created: link.CreatedAt.Unix()}
-	if tok.Reused {
-		// Its texts are parts of a block of the store's, and would keep all of that alive.
-		link.Code, link.Owner, link.URL, link.Title = r.code, strings.Clone(link.Owner), strings.Clone(link.URL), strings.Clone(link.Title)
-		link.Tags = slices.Clone(link.Tags)
-		for i, tag := range link.Tags {
-			link.Tags[i] = strings.Clone(tag)
-		}
-		r.whole = new(link)
+	r := &record{token: tok, code: strings.Clone(l.Code), kind: l.Kind, seq: l.Seq, created: l.CreatedAt.Unix()}
+	if tok.Reused { // encoded, since its texts are parts of a block of the store's, and would keep all of that alive
+		r.whole = new(string(link.Append(nil, &l, "")))
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.pool(tok).add(r)
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	rs.pool(tok).add(r)
 }
 
-// lookup returns the token of the first request with tok's key, and its link.
-func (t *Tokens) lookup(tok token) (token, store.Link, bool) {
-	cutoff := t.cutoff()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	r := t.pool(tok).byKey[tok.Key]
-	if r == nil || r.token.Time < cutoff {
-		return token{}, store.Link{}, false
+// Receipt implements catalog.Index.
+func (rs *Receipts) Receipt(_ context.Context, key catalog.RetryKey, since time.Time) (catalog.Receipt, bool, error) {
+	tok := newToken(key, catalog.Receipt{})
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	r := rs.pool(tok).byKey[tok.Key]
+	if r == nil || r.token.Time < since.Unix() {
+		return catalog.Receipt{}, false, nil
 	}
-	return r.token, r.link(), true
+	return catalog.Receipt{Time: time.Unix(r.token.Time, 0), Request: r.token.Request, Reused: r.token.Reused, Link: r.link()}, true, nil
 }
 
 // expire frees the records that have had their time.
-func (t *Tokens) expire() {
-	cutoff := t.cutoff()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.owners.expire(cutoff)
-	t.strangers.expire(cutoff)
+func (rs *Receipts) expire() {
+	cutoff := rs.cutoff()
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	rs.owners.expire(cutoff)
+	rs.strangers.expire(cutoff)
 }
 
 // cutoff is the Time of the oldest token that still holds.
-func (t *Tokens) cutoff() int64 { return t.now().Add(-tokenLifetime).Unix() }
+func (rs *Receipts) cutoff() int64 { return rs.steady().Add(-catalog.ReceiptLife).Unix() }
 
-func (t *Tokens) pool(tok token) *pool {
+func (rs *Receipts) pool(tok token) *pool {
 	if tok.Stranger {
-		return &t.strangers
+		return &rs.strangers
 	}
-	return &t.owners
+	return &rs.owners
 }
 
 // A record never changes, but for next.
@@ -144,27 +143,24 @@ type record struct {
 	code    string
 	seq     uint64
 	created int64
-	whole   *store.Link // if the link was reused
-	next    *record     // of the same caller
+	whole   *string // the encoded link, if it was reused
+	next    *record // of the same caller
 	kind    store.Kind
 }
 
-func (r *record) link() store.Link {
-	if r.whole != nil {
-		return *r.whole
+func (r *record) link() (l store.Link) {
+	if r.whole == nil {
+		return store.Link{Code: r.code, Kind: r.kind, Seq: r.seq, CreatedAt: time.Unix(r.created, 0).UTC()}
 	}
-	return store.Link{Code: r.code, Kind: r.kind, Seq: r.seq, CreatedAt: time.Unix(r.created, 0).UTC()}
+	link.Decode(&link.Reader{Rest: *r.whole}, &l)
+	return l
 }
 
 func (r *record) bytes() int {
 	if r.whole == nil {
 		return recordBytes
 	}
-	n := recordBytes + linkBytes + len(r.whole.Title) + 2*len(r.whole.URL) // a title keeps the stored URL alive too
-	for _, tag := range r.whole.Tags {
-		n += len(tag)
-	}
-	return n
+	return recordBytes + stringBytes + len(*r.whole)
 }
 
 // A caller has a queue of at least one record.
@@ -179,8 +175,8 @@ type pool struct {
 	perCaller int // records
 	limit     int // bytes in all
 
-	byKey   map[digest]*record
-	callers map[digest]*caller
+	byKey   map[link.Digest]*record
+	callers map[link.Digest]*caller
 	largest callerHeap
 	bytes   int
 }
@@ -190,7 +186,7 @@ func (p *pool) add(r *record) {
 		return
 	}
 	if p.byKey == nil {
-		p.byKey, p.callers = map[digest]*record{}, map[digest]*caller{}
+		p.byKey, p.callers = map[link.Digest]*record{}, map[link.Digest]*caller{}
 	}
 	c := p.callers[r.token.Caller]
 	if c == nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -31,7 +30,7 @@ func TestIndexesFollowWritesReportedInAnyOrder(t *testing.T) {
 		deliver := func(t *rapid.T) {
 			if len(pending) > 0 {
 				i := rapid.IntRange(0, len(pending)-1).Draw(t, "report")
-				f.Changed(pending[i][0], pending[i][1])
+				f.index.Changed(pending[i][0], pending[i][1])
 				pending = slices.Delete(pending, i, i+1)
 			}
 		}
@@ -61,32 +60,37 @@ func TestIndexesFollowWritesReportedInAnyOrder(t *testing.T) {
 			deliver(t)
 		}
 
-		links := slices.DeleteFunc(slices.Collect(f.opts.Store.All()), func(l store.Link) bool { return l.Deleted })
+		links := slices.DeleteFunc(slices.Collect(f.links.All()), func(l store.Link) bool { return l.Deleted })
 		slices.SortFunc(links, func(a, b store.Link) int { return cmp.Compare(a.Seq, b.Seq) })
 		limit := rapid.IntRange(1, 5).Draw(t, "limit")
 		check := func() {
-			for _, x := range []*index{&f.targets, &f.expiries} {
-				var want []position
-				for _, link := range links {
-					if key, ok := x.keyOf(link); ok {
-						want = append(want, position{key, link.Code})
-					}
-				}
-				slices.SortFunc(want, comparePositions)
-				require.Equal(t, want, members(&x.set))
+			var entries []entry
+			for _, link := range links {
+				entries = f.index.appendEntries(entries, link)
 			}
+			slices.SortFunc(entries, compare)
+			require.Equal(t, entries, members(&f.index.set))
 			for _, caller := range []shortener.Caller{admin, alice} {
-				for _, tag := range append(tags, everything) {
+				counts := map[string]int{}
+				for _, tag := range append(tags, "") {
 					var want []string
 					for _, link := range links {
-						if caller.Owns(link) && (tag == everything || slices.Contains(link.Tags, tag)) {
+						if caller.Owns(link) && (tag == "" || slices.Contains(link.Tags, tag)) {
 							want = append(want, link.Code)
 						}
 					}
-					require.Len(t, slices.Collect(f.lists.walk(caller, tag, math.MaxInt64, false)), len(want), "entries, stale ones included")
-					require.Equal(t, want, f.listAll(t, catalog.Query{Caller: caller, Tag: tag, Limit: limit, OldestFirst: true}))
+					if tag != "" && len(want) > 0 {
+						counts[tag] = len(want)
+					}
+					require.Equal(t, want, f.listAll(t, catalog.Query{Caller: caller, Filter: catalog.Filter{Tag: tag}, Limit: limit, OldestFirst: true}))
 					slices.Reverse(want)
-					require.Equal(t, want, f.listAll(t, catalog.Query{Caller: caller, Tag: tag, Limit: limit}))
+					require.Equal(t, want, f.listAll(t, catalog.Query{Caller: caller, Filter: catalog.Filter{Tag: tag}, Limit: limit}))
+				}
+				found, err := f.Tags(ctx, caller, "", 10)
+				require.NoError(t, err)
+				require.Len(t, found, len(counts))
+				for _, tag := range found {
+					require.Equal(t, counts[tag.Name], tag.Links)
 				}
 			}
 		}
@@ -98,7 +102,7 @@ func TestIndexesFollowWritesReportedInAnyOrder(t *testing.T) {
 			require.NoError(t, f.service.Delete(ctx, admin, link.Code))
 			deliver(t)
 		}
-		require.Empty(t, f.lists.owners)
+		require.Empty(t, f.index.set.branches)
 	})
 }
 
@@ -169,7 +173,7 @@ func TestSearchHoldsNoLockAndStopsWhenItsClientLeaves(t *testing.T) {
 		if steps++; steps == 10 {
 			leave()
 		}
-	}}, catalog.Query{Caller: alice, Text: "absent", Limit: 50})
+	}}, catalog.Query{Caller: alice, Filter: catalog.Filter{Text: "absent"}, Limit: 50})
 	assert.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, 10, steps)
 }
@@ -185,7 +189,7 @@ func TestPageReadsNoMoreThanItShows(t *testing.T) {
 		f.shorten(t, bob, to("https://example.com/"))
 		require.NoError(t, f.service.Delete(t.Context(), alice, f.shorten(t, alice, tagged).Code))
 	}
-	for _, q := range []catalog.Query{{Caller: alice}, {Caller: admin}, {Caller: admin, Tag: "rare"}} {
+	for _, q := range []catalog.Query{{Caller: alice}, {Caller: admin}, {Caller: admin, Filter: catalog.Filter{Tag: "rare"}}} {
 		steps := 0
 		q.Limit = 10
 		page, err := f.List(stepContext{t.Context(), func() { steps++ }}, q)
@@ -203,18 +207,6 @@ func TestBadCursor(t *testing.T) {
 	}
 }
 
-func TestSearch(t *testing.T) {
-	link := store.Link{Code: "aZ3kP9qB", Owner: "alice", Settings: store.Settings{
-		URL: "https://xn--bcher-kva.example.com/M%C3%BCnchen/two%20words", Title: "ΟΔΟΣ İstanbul cafe\u0301", Tags: []string{"work"},
-	}}
-	for _, text := range []string{"", " AZ3K ", "EXAMPLE.com/m", "%c3%bc", "MÜNCHEN", "mu\u0308nchen", "two words", "Bücher.example", "οδος", "istanbul", "CAFÉ"} {
-		assert.True(t, NewSearch(text).Matches(link), text)
-	}
-	for _, text := range []string{"alice", "work", "qBhttps", "munchen", "e.*m", "\xff"} {
-		assert.False(t, NewSearch(text).Matches(link), text)
-	}
-}
-
 // filled returns a fixture with n links of ten owners, a hundredth of them tagged.
 func filled(n int) *fixture {
 	f := newFixture(nil)
@@ -224,7 +216,7 @@ func filled(n int) *fixture {
 		if i%100 == 0 || i < 100 {
 			link.Tags = []string{"rare"}
 		}
-		f.opts.Store.Replay(store.Change{Op: store.OpPut, Link: link})
+		f.links.Replay(store.Change{Op: store.OpPut, Link: link})
 	}
 	f.restart()
 	return f
@@ -240,7 +232,7 @@ func BenchmarkPage(b *testing.B) {
 		}{
 			{"owner", catalog.Query{Caller: shortener.Caller{Owner: "owner3"}}},
 			{"admin", catalog.Query{Caller: admin}},
-			{"tag", catalog.Query{Caller: admin, Tag: "rare"}},
+			{"tag", catalog.Query{Caller: admin, Filter: catalog.Filter{Tag: "rare"}}},
 		} {
 			c.query.Cursor, c.query.Limit = middle, 50
 			b.Run(fmt.Sprintf("list=%s/links=%d", c.name, n), func(b *testing.B) {
@@ -258,7 +250,7 @@ func BenchmarkPage(b *testing.B) {
 func BenchmarkSearch(b *testing.B) {
 	f := filled(1_000_000)
 	for b.Loop() {
-		_, err := f.List(b.Context(), catalog.Query{Caller: admin, Text: "absent", Limit: 50})
+		_, err := f.List(b.Context(), catalog.Query{Caller: admin, Filter: catalog.Filter{Text: "absent"}, Limit: 50})
 		require.NoError(b, err)
 	}
 }
@@ -271,10 +263,10 @@ func BenchmarkBuild(b *testing.B) {
 			for b.Loop() {
 				f.restart()
 			}
-			with, opts := liveHeap(), f.opts
-			f.Manager = &Manager{opts: opts}
+			with := liveHeap()
+			f.reopen()
 			b.ReportMetric(float64(with-liveHeap())/float64(n), "B/link")
-			b.ReportMetric(float64(b.Elapsed())/float64(b.N*f.opts.Store.Len()), "ns/link")
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*f.links.Len()), "ns/link")
 		})
 	}
 }

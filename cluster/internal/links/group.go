@@ -11,16 +11,16 @@ import (
 	"example.com/urlshort/store"
 )
 
-// A family is the links and tombstones whose codes differ only in ASCII case.
+// A caseGroup is the links and tombstones whose codes differ only in ASCII case.
 // Nearly always that is one link, or none.
-type family struct {
+type caseGroup struct {
 	links   []store.Link      // with their counters added to their hits
 	records map[string]string // as read, for valkey.If
 }
 
-const familyPrefix = "l:"
+const groupPrefix = "l:"
 
-// fold returns the name of code's family.
+// fold returns the name of code's group.
 func fold(code string) string { return string(appendFolded(make([]byte, 0, 32), code)) }
 
 func appendFolded(b []byte, code string) []byte {
@@ -36,8 +36,8 @@ func appendFolded(b []byte, code string) []byte {
 // PartitionOf returns the partition of all that is kept beside a link.
 func PartitionOf(code string) valkey.Partition { return valkey.PartitionOf(fold(code)) }
 
-func (s *Store) familyKey(code string) string {
-	return s.db.Key(PartitionOf(code), familyPrefix+fold(code))
+func (s *Store) groupKey(code string) string {
+	return s.db.Key(PartitionOf(code), groupPrefix+fold(code))
 }
 
 // A live link has both of these fields, and a tombstone the first.
@@ -53,17 +53,17 @@ type Place struct {
 // PlaceOf returns the place of a link.
 func (s *Store) PlaceOf(ref Ref) Place {
 	p, name, counter := PartitionOf(ref.Code()), fold(ref.Code()), counterField(ref.Seq())
-	return Place{s.db.Key(p, familyPrefix+name), counter, s.db.Key(p, "a:"+name+counter)}
+	return Place{s.db.Key(p, groupPrefix+name), counter, s.db.Key(p, "a:"+name+counter)}
 }
 
-// reading returns the command that reads a family with all its hits.
+// reading returns the command that reads a group with all its hits.
 func (s *Store) reading(code string) valkey.Command { return s.withLedger(readCounted, code) }
 
 // glancing is reading without the ledger, for when hits do not matter.
-func (s *Store) glancing(code string) valkey.Command { return valkey.Cmd("HGETALL", s.familyKey(code)) }
+func (s *Store) glancing(code string) valkey.Command { return valkey.Cmd("HGETALL", s.groupKey(code)) }
 
-func (s *Store) read(ctx context.Context, code string) (family, error) {
-	return parseFamily(s.db.Do(ctx, s.reading(code))[0])
+func (s *Store) read(ctx context.Context, code string) (caseGroup, error) {
+	return parseGroup(s.db.Do(ctx, s.reading(code))[0])
 }
 
 func (s *Store) readAll(ctx context.Context, codes []string, how func(string) valkey.Command) []valkey.Reply {
@@ -74,19 +74,19 @@ func (s *Store) readAll(ctx context.Context, codes []string, how func(string) va
 	return s.db.Do(ctx, cmds...)
 }
 
-func parseFamily(reply valkey.Reply) (family, error) {
+func parseGroup(reply valkey.Reply) (caseGroup, error) {
 	fields, err := reply.AsStrMap()
 	if err != nil {
-		return family{}, err
+		return caseGroup{}, err
 	}
-	f := family{records: make(map[string]string, 1)}
+	g := caseGroup{records: make(map[string]string, 1)}
 	for field, record := range fields {
 		if strings.HasPrefix(field, valkey.Unguarded) {
 			continue
 		}
 		link, err := Decode(record)
 		if err != nil {
-			return family{}, err
+			return caseGroup{}, err
 		}
 		since, _ := strconv.ParseUint(fields[counterField(link.Seq)], 10, 64) // a tombstone has none
 		if sum, carry := bits.Add64(link.Hits, since, 0); carry == 0 {
@@ -94,9 +94,9 @@ func parseFamily(reply valkey.Reply) (family, error) {
 		} else {
 			link.Hits = math.MaxUint64
 		}
-		f.links, f.records[field] = append(f.links, link), record
+		g.links, g.records[field] = append(g.links, link), record
 	}
-	return f, nil
+	return g, nil
 }
 
 // match returns the place among links of the one with exactly this code or,
@@ -133,8 +133,8 @@ func spelled(links []store.Link, code string) (store.Link, bool) {
 }
 
 // live returns the link with exactly this code.
-func (f family) live(code string) (store.Link, error) {
-	switch link, ok := spelled(f.links, code); {
+func (g caseGroup) live(code string) (store.Link, error) {
+	switch link, ok := spelled(g.links, code); {
 	case !ok:
 		return store.Link{}, store.ErrNotFound
 	case link.Deleted:
@@ -145,8 +145,8 @@ func (f family) live(code string) (store.Link, error) {
 }
 
 // displaced returns the tombstones that must go for link to be added, or ErrTaken.
-func (f family) displaced(link store.Link, claim store.Claim) (gone []store.Link, err error) {
-	for _, old := range f.links {
+func (g caseGroup) displaced(link store.Link, claim store.Claim) (gone []store.Link, err error) {
+	for _, old := range g.links {
 		if old.Code != link.Code && (old.Kind != store.Alias || link.Kind != store.Alias) {
 			continue
 		}
@@ -158,8 +158,8 @@ func (f family) displaced(link store.Link, claim store.Claim) (gone []store.Link
 	return gone, nil
 }
 
-// stored returns a link of the family with the hits that its record has.
-func (f family) stored(code string) store.Link {
-	link, _ := Decode(f.records[recordField(code)]) // it has been decoded before
+// stored returns a link of the group with the hits that its record has.
+func (g caseGroup) stored(code string) store.Link {
+	link, _ := Decode(g.records[recordField(code)]) // it has been decoded before
 	return link
 }

@@ -1,4 +1,4 @@
-package create
+package index
 
 import (
 	"context"
@@ -14,44 +14,70 @@ import (
 	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/cluster/internal/valkeytest"
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
 
-func open(t *testing.T, srv *valkeytest.Server, prefix string) *Creator {
+// A node is a catalog on an index, which is its service's store.
+type node struct {
+	*catalog.Catalog
+	index   *Index
+	service *shortener.Service
+	// If fate is set, it runs in place of Add, and the node dies.
+	fate func(store.Link, store.Claim)
+}
+
+var errDeath = errors.New("the node died")
+
+type mortalStore struct {
+	*Index
+	node *node
+}
+
+func (s mortalStore) Add(ctx context.Context, l store.Link, claim store.Claim) (store.Link, error) {
+	if s.node.fate == nil {
+		return s.Index.Add(ctx, l, claim)
+	}
+	s.node.fate(l, claim)
+	return store.Link{}, errDeath
+}
+
+func open(t *testing.T, srv *valkeytest.Server, prefix string) *node {
 	db := valkeytest.Open(t, srv.URL(), prefix)
 	counter, err := numbers.Open(t.Context(), db)
 	require.NoError(t, err)
-	s := links.New(db, counter, 1<<20)
-	return New(db, s, shortener.New(shortener.Options{Store: s, Keys: counter.Keys}), time.Now)
+	n := &node{index: New(db, links.New(db, counter, 1<<20))}
+	n.service = shortener.New(shortener.Options{Store: mortalStore{n.index, n}, Keys: counter.Keys})
+	n.Catalog = catalog.New(catalog.Options{Service: n.service, Index: n.index, Fields: link.NewSchema(), Now: time.Now, Steady: time.Now})
+	return n
 }
 
-func (c *Creator) creation(key string, req shortener.Request) catalog.Creation {
+func (n *node) creation(key string, req shortener.Request) catalog.Creation {
 	caller := shortener.Caller{Owner: "alice"}
 	req.URL = "https://example.com/a"
 	return catalog.Creation{
 		Caller: caller, Request: req, IdempotencyKey: key, Scope: "owner:alice",
 		Shorten: func(ctx context.Context, req shortener.Request) (shortener.Link, error) {
-			return c.service.Shorten(ctx, caller, req)
+			return n.service.Shorten(ctx, caller, req)
 		},
 	}
 }
 
 // die runs a request up to the point where its link has been announced, or added.
-func (c *Creator) die(t *testing.T, req catalog.Creation, added bool) (code string) {
-	ctx, shorten, death := t.Context(), req.Shorten, errors.New("the node died")
-	ctx = links.WithIntent(ctx, func(link store.Link) error {
-		if code = link.Code; !added {
-			return death
+func (n *node) die(t *testing.T, req catalog.Creation, added bool) (code string) {
+	n.fate = func(l store.Link, claim store.Claim) {
+		l, err := n.index.Propose(t.Context(), l, claim)
+		require.NoError(t, err)
+		_, err = n.index.announce(t.Context(), l, claim)
+		require.NoError(t, err)
+		if code = l.Code; added {
+			require.NoError(t, n.index.Finish(t.Context(), l, claim))
 		}
-		return nil
-	})
-	req.Shorten = func(ctx context.Context, req shortener.Request) (shortener.Link, error) {
-		_, _ = shorten(ctx, req)
-		return shortener.Link{}, death
 	}
-	_, err := c.Create(ctx, req)
-	require.ErrorIs(t, err, death)
+	_, err := n.Create(t.Context(), req)
+	require.ErrorIs(t, err, errDeath)
+	n.fate = nil
 	return code
 }
 
@@ -108,9 +134,9 @@ func TestAnAnnouncementWhoseAliasWasTakenIsWithdrawn(t *testing.T) {
 func TestReceiptsAreBoundedInNumberAndAge(t *testing.T) {
 	srv := valkeytest.Start(t)
 	c := open(t, srv, "us:")
-	keys := c.slotOf(c.creation("", shortener.Request{})).keys
+	keys, _ := c.index.receiptPlace(catalog.RetryKey{Scope: "owner:alice"})
 	put := func(field string, second int) {
-		require.NoError(t, c.db.Do(t.Context(), swap.Run(keys, field, "", "receipt", valkey.Int(second*1e6), "100", "3"))[0].Error())
+		require.NoError(t, c.index.db.Do(t.Context(), swap.Run(keys, field, "", "receipt", valkey.Int(second*1e6), "100", "3"))[0].Error())
 	}
 	for i, field := range []string{"a", "b", "c", "d"} {
 		put(field, i)

@@ -18,6 +18,7 @@ import (
 
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -59,8 +60,7 @@ func TestFiftyCallersWithOneKeyMakeOneLink(t *testing.T) {
 		outcomes <- nil
 		synctest.Wait()
 		assert.Equal(t, []int32{1, 1, 48}, []int32{failed.Load(), fresh.Load(), replayed.Load()})
-		assert.Equal(t, 1, f.opts.Store.Len())
-		assert.Empty(t, f.retrying.running)
+		assert.Equal(t, 1, f.links.Len())
 	})
 }
 
@@ -76,24 +76,25 @@ func TestTokensComeBackFromAJournalAndFromASnapshot(t *testing.T) {
 	reused := f.create(t, "reused", reusing(req.URL))
 	made.Replayed, reused.Replayed = true, true
 	require.NoError(t, f.service.Delete(t.Context(), alice, "docs"))
-	f.advance(tokenLifetime)
+	f.advance(catalog.ReceiptLife)
 
-	snapshot := f.opts.Tokens
-	f.opts.Tokens = NewTokens(f.now, 1<<30)
-	f.opts.Tokens.Remember(recorded[0].Token, recorded[0].Link)
+	snapshot := f.receipts
+	f.receipts = NewReceipts(f.now, 1<<30)
+	f.restart()
+	f.receipts.Remember(recorded[0].Token, recorded[0].Link)
 	assert.Equal(t, made, f.create(t, "made", req))
-	assert.Empty(t, f.opts.Tokens.records()[0].link().URL, "a new link's target is not kept")
+	assert.Empty(t, f.receipts.records()[0].link().URL, "a new link's target is not kept")
 
 	for token, link := range snapshot.All() {
-		f.opts.Tokens.Remember(token, link)
+		f.receipts.Remember(token, link)
 	}
-	assert.Len(t, f.opts.Tokens.records(), 2, "a token that comes twice is kept once")
+	assert.Len(t, f.receipts.records(), 2, "a token that comes twice is kept once")
 	assert.Equal(t, made, f.create(t, "made", req))
 	assert.Equal(t, reused, f.create(t, "reused", reusing(req.URL)))
 
 	f.advance(time.Second)
 	assert.Empty(t, snapshot.records())
-	late := NewTokens(f.now, 1<<30)
+	late := NewReceipts(f.now, 1<<30)
 	late.Remember(recorded[0].Token, recorded[0].Link)
 	assert.Zero(t, late.owners.bytes, "a restart does not renew a key")
 }
@@ -101,20 +102,22 @@ func TestTokensComeBackFromAJournalAndFromASnapshot(t *testing.T) {
 func TestKeyUsedAgainOutlivesItsExpiredRecord(t *testing.T) {
 	f := newFixture(nil)
 	f.create(t, "k", to("https://example.com/a"))
-	f.advance(tokenLifetime + time.Second)
+	f.advance(catalog.ReceiptLife + time.Second)
 	assert.False(t, f.create(t, "k", to("https://example.com/b")).Replayed)
-	f.opts.Tokens.expire()
-	assert.Equal(t, callerBytes+recordBytes, f.opts.Tokens.owners.bytes)
+	f.receipts.expire()
+	assert.Equal(t, callerBytes+recordBytes, f.receipts.owners.bytes)
 	assert.True(t, f.create(t, "k", to("https://example.com/b")).Replayed)
 }
 
-// A table is Tokens, with records named by caller and number.
-type table struct{ *Tokens }
+// A table is Receipts, with records named by caller and number.
+type table struct{ *Receipts }
+
+func retryKey(caller access.Caller, n int) catalog.RetryKey {
+	return catalog.RetryKey{Scope: caller.Scope(), Key: fmt.Sprint(n)}
+}
 
 func (tb table) token(caller access.Caller, n int) token {
-	tok := newToken(catalog.Creation{Scope: caller.Scope(), IdempotencyKey: fmt.Sprint(n)})
-	tok.Time = tb.now().Unix()
-	return tok
+	return newToken(retryKey(caller, n), catalog.Receipt{Time: tb.steady()})
 }
 
 func (tb table) add(caller access.Caller, n int) {
@@ -122,7 +125,7 @@ func (tb table) add(caller access.Caller, n int) {
 }
 
 func (tb table) has(caller access.Caller, n int) bool {
-	_, _, ok := tb.lookup(tb.token(caller, n))
+	_, ok, _ := tb.Receipt(context.Background(), retryKey(caller, n), time.Unix(tb.cutoff(), 0))
 	return ok
 }
 
@@ -134,7 +137,7 @@ func stranger(n int) access.Caller {
 
 func TestACallerKeepsItsLast100000(t *testing.T) {
 	f := newFixture(nil)
-	tb, start := table{NewTokens(f.now, 1<<30)}, liveHeap()
+	tb, start := table{NewReceipts(f.now, 1<<30)}, liveHeap()
 	for n := range 100_001 {
 		tb.add(owner("alice"), n)
 	}
@@ -142,7 +145,7 @@ func TestACallerKeepsItsLast100000(t *testing.T) {
 	assert.True(t, tb.has(owner("alice"), 1))
 	assert.InEpsilon(t, tb.owners.bytes, liveHeap()-start, 0.15, "the bound counts real bytes")
 
-	f.advance(tokenLifetime + time.Second)
+	f.advance(catalog.ReceiptLife + time.Second)
 	tb.expire()
 	assert.Less(t, liveHeap()-start, int64(100_000), "expiry frees")
 	runtime.KeepAlive(tb)
@@ -150,7 +153,7 @@ func TestACallerKeepsItsLast100000(t *testing.T) {
 
 func TestAFullPoolTakesFromItsLargestCaller(t *testing.T) {
 	f := newFixture(nil)
-	tb := table{f.opts.Tokens}
+	tb := table{f.receipts}
 	tb.owners.limit, tb.strangers.limit = 2*callerBytes+100*recordBytes, 99*(callerBytes+recordBytes)
 	tb.add(owner("alice"), 0)
 	for n := range 1000 {
@@ -172,12 +175,14 @@ func TestAFullPoolTakesFromItsLargestCaller(t *testing.T) {
 }
 
 func TestEveryFieldOfARequestIsInItsDigest(t *testing.T) {
-	seen := map[digest]string{RequestDigest(shortener.Request{}): "Token"}
+	seen := map[link.Digest]string{link.NewSchema().Digest(shortener.Request{}): "Token"}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[shortener.Request]()) {
 		var req shortener.Request
 		switch v := reflect.ValueOf(&req).Elem().FieldByIndex(field.Index).Addr().Interface().(type) {
 		case *store.Settings:
 			continue
+		case *store.Extras:
+			*v = v.With(2, "x")
 		case *string:
 			*v = "x"
 		case *[]string:
@@ -191,10 +196,10 @@ func TestEveryFieldOfARequestIsInItsDigest(t *testing.T) {
 		case *time.Time:
 			*v = time.Unix(1, 0)
 		}
-		if other, clash := seen[RequestDigest(req)]; clash || field.Name == "Token" {
+		if other, clash := seen[link.NewSchema().Digest(req)]; clash || field.Name == "Token" {
 			assert.Equal(t, field.Name, other)
 		}
-		seen[RequestDigest(req)] = field.Name
+		seen[link.NewSchema().Digest(req)] = field.Name
 	}
 }
 
@@ -203,12 +208,12 @@ const storedToken = "AQAAAAAAAHDb2IC7-S1IT7TgpgFmxK-U9tr3I3VixboYIBKbTRklPbWURD3
 
 func TestTokenFormatStays(t *testing.T) {
 	f := newFixture(nil)
-	f.opts.Tokens.Remember(storedToken, store.Link{Code: "docs"})
+	f.receipts.Remember(storedToken, store.Link{Code: "docs"})
 	created := f.create(t, "k", shortener.Request{Alias: "docs", Reusable: true, Settings: store.Settings{
 		URL: "https://example.com/a", Title: "Docs", Tags: []string{"a", "b"}, NotBefore: f.now(), ExpiresAt: f.now().Add(time.Hour),
 		MaxHits: 5, ForwardQuery: true, RedirectStatus: 307, CacheSeconds: 60,
 	}})
-	assert.True(t, created.Replayed, f.opts.Tokens.records()[0].token.String())
+	assert.True(t, created.Replayed, f.receipts.records()[0].token.String())
 }
 
 func FuzzParseToken(f *testing.F) {
@@ -224,6 +229,6 @@ func FuzzParseToken(f *testing.F) {
 }
 
 func TestASmallServerKeepsFewRecords(t *testing.T) {
-	tokens := NewTokens(time.Now, 1<<20)
+	tokens := NewReceipts(time.Now, 1<<20)
 	assert.Equal(t, 3<<19, tokens.owners.limit+tokens.strangers.limit)
 }
