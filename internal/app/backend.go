@@ -31,8 +31,7 @@ type Backend struct {
 	Changed func(before, after shortener.Link)
 	Clicked func(shortener.Link, shortener.Visit)
 
-	Lister   catalog.Lister
-	Creator  func(*shortener.Service) catalog.Creator
+	Index    catalog.Index
 	Reporter clicks.Reporter // nil if analytics are off
 	Limiter  access.Limiter
 	Records  named.Records

@@ -22,6 +22,7 @@ import (
 	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/memory"
 	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/steady"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/validate"
 )
@@ -30,6 +31,7 @@ import (
 type Env struct {
 	Stdout, Stderr io.Writer
 	Now            func() time.Time
+	Steady         func() time.Time // if nil, Now less its jumps; see package steady
 	// Ready is called once requests can be made to addr.
 	Ready func(addr net.Addr, routes []server.Route)
 }
@@ -40,6 +42,7 @@ type Process struct {
 	Config  config.Config
 	Log     *slog.Logger
 	Now     func() time.Time
+	Steady  func() time.Time // for whatever destroys by age
 	Metrics *metrics.Set
 	Ceiling *memory.Ceiling
 	Fields  link.Schema
@@ -63,6 +66,9 @@ func newProcess(cfg config.Config, env Env, tasks *Tasks) (*Process, error) {
 	if env.Now == nil {
 		env.Now = time.Now
 	}
+	if env.Steady == nil {
+		env.Steady = steady.Clock(env.Now)
+	}
 	listener, self, err := listen(cfg, tasks)
 	if err != nil {
 		return nil, err
@@ -84,7 +90,7 @@ func newProcess(cfg config.Config, env Env, tasks *Tasks) (*Process, error) {
 		country = geo.Locate
 	}
 	return &Process{
-		Config: cfg, Log: log, Now: env.Now, Metrics: set, Ceiling: limitMemory(cfg, set, tasks),
+		Config: cfg, Log: log, Now: env.Now, Steady: env.Steady, Metrics: set, Ceiling: limitMemory(cfg, set, tasks),
 		Fields: Fields(country, env.Now),
 		env:    env, listener: listener, secure: secure, self: self, geo: geo, flagged: flagged, Tasks: tasks,
 	}, nil

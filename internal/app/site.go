@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/gate"
 	"example.com/urlshort/internal/metrics"
 	"example.com/urlshort/internal/openapi"
@@ -28,15 +29,21 @@ func (p *Process) Site(ctx context.Context, service *shortener.Service, b Backen
 	if err != nil {
 		return Site{}, err
 	}
-	moving := transfer.New(transfer.Options{Service: service, Lister: b.Lister, Room: p.Ceiling.Room, Now: p.Now})
+	links := catalog.New(catalog.Options{
+		Service: service, Index: b.Index, Fields: p.Fields, Now: p.Now, Steady: p.Steady, KeepExpired: cfg.KeepExpired, Log: p.Log,
+	})
+	if !b.RedirectOnly {
+		p.Go(links.Sweep)
+	}
+	moving := transfer.New(transfer.Options{Service: service, Lister: links, Room: p.Ceiling.Room, Now: p.Now})
 	pages := web.New(web.Options{
-		Service: service, Guard: guard, Now: p.Now, Lister: b.Lister, Reporter: b.Reporter, Import: moving.Import, Export: moving.Export,
+		Service: service, Guard: guard, Now: p.Now, Lister: links, Reporter: b.Reporter, Import: moving.Import, Export: moving.Export,
 		BaseURL: cfg.BaseURL, RedirectOnly: b.RedirectOnly, LostAtExit: b.LostAtExit, HasCountries: cfg.GeoIP != "" || cfg.CountryHeader != "",
 	})
 	requests := metrics.NewRequests()
 
 	return Site{Greeting: p.greeting(b, guard.Local(), firstKey), Options: server.Options{
-		Service: service, Guard: guard, Log: p.Log, Fields: p.Fields, Lister: b.Lister, Creator: b.Creator(service),
+		Service: service, Guard: guard, Log: p.Log, Fields: p.Fields, Catalog: links,
 		Reserve: p.Ceiling.Reserve,
 		BaseURL: cfg.BaseURL, BasePath: cfg.BasePath, LocalURL: p.localURL(),
 		Proxies: cfg.TrustedProxies, CountryHeader: cfg.CountryHeader, PrivateStats: cfg.PrivateStats, RedirectOnly: b.RedirectOnly,
@@ -45,7 +52,7 @@ func (p *Process) Site(ctx context.Context, service *shortener.Service, b Backen
 			b.Routes,
 			reports.Routes(b.Reporter, p.Now),
 			moving.Routes(),
-			yourls.Routes(yourls.Options{Guard: guard, Lister: b.Lister, Self: p.self, Log: p.Log}),
+			yourls.Routes(yourls.Options{Guard: guard, Lister: links, Self: p.self, Log: p.Log}),
 			[]server.Route{openapi.Route(), metrics.Route(requests, p.Metrics)},
 			pages.Routes(),
 		),

@@ -187,6 +187,7 @@ func (c *specChecker) links(keys apitest.Keys) {
 	c.expect(200, keys.Alice, "GET /api/v1/urls?q=all&tag=a", "")
 	c.expect(200, keys.Bob, "GET /api/v1/urls", "")
 	c.expect(400, keys.Alice, "GET /api/v1/urls?cursor=x", "")
+	c.expect(200, keys.Alice, "GET /api/v1/tags", "")
 	c.expect(200, keys.Alice, "GET /api/v1/urls/full", "")
 	c.expect(200, "", "GET /stats/full", "")
 	c.expect(200, keys.Alice, "GET /stats/full", "")

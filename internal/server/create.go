@@ -31,9 +31,6 @@ func (r *Request) Create(req shortener.Request, idempotencyKey string) (catalog.
 			return catalog.Created{}, notForStrangers()
 		}
 	}
-	if req.Reusable && opts.Fields.Has(req.Extras, link.NoReuse) {
-		return catalog.Created{}, shortener.Errorf(shortener.InvalidField, "reuse", "reuse cannot go with %s. Leave one out.", strings.Join(opts.Fields.With(link.NoReuse).Names(), ", "))
-	}
 	if len(idempotencyKey) > maxIdempotencyKey {
 		return catalog.Created{}, shortener.Errorf(shortener.InvalidField, "Idempotency-Key", "Idempotency-Key may be at most %d bytes.", maxIdempotencyKey)
 	}
@@ -42,7 +39,7 @@ func (r *Request) Create(req shortener.Request, idempotencyKey string) (catalog.
 		link, err := r.shorten(r.Context(), req)
 		return catalog.Created{Link: link}, err
 	}
-	return opts.Creator.Create(r.Context(), catalog.Creation{
+	return opts.Catalog.Create(r.Context(), catalog.Creation{
 		Caller: r.Actor(), Request: req, IdempotencyKey: idempotencyKey, Scope: r.Caller.Scope(), Shorten: r.shorten,
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"io"
 	"net/http"
 
-	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 )
@@ -15,6 +14,7 @@ func (s *Server) linkRoutes() []Route {
 		{Method: http.MethodGet, Path: "/stats/:code", Need: NeedCaller, Handle: s.stats},
 		{Method: http.MethodGet, Path: "/healthz", Need: NeedNothing, Handle: health},
 		{Method: http.MethodGet, Path: "/api/v1/urls", Need: NeedKey, Handle: s.list},
+		{Method: http.MethodGet, Path: "/api/v1/tags", Need: NeedKey, Handle: s.tags},
 		{Method: http.MethodGet, Path: "/api/v1/urls/:code", Need: NeedKey, Handle: s.get},
 		{Method: http.MethodPatch, Path: "/api/v1/urls/:code", Need: NeedKey, Handle: s.edit},
 		{Method: http.MethodDelete, Path: "/api/v1/urls/:code", Need: NeedKey, Handle: s.delete},
@@ -76,29 +76,4 @@ func (s *Server) delete(w http.ResponseWriter, r *Request) error {
 	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil
-}
-
-func (s *Server) list(w http.ResponseWriter, r *Request) error {
-	params, err := r.Query("limit", "cursor", "q", "tag")
-	if err != nil {
-		return err
-	}
-	limit, err := r.IntParam("limit", 50, 1, 1000)
-	if err != nil {
-		return err
-	}
-	page, err := s.opts.Lister.List(r.Context(), catalog.Query{
-		Caller: r.Actor(), Text: params.Get("q"), Tag: params.Get("tag"), Cursor: params.Get("cursor"), Limit: limit,
-	})
-	if err != nil {
-		return err
-	}
-	items := make([]link.View, len(page.Links))
-	for i, link := range page.Links {
-		items[i] = r.View(link)
-	}
-	return WriteJSON(w, http.StatusOK, struct {
-		Items []link.View `json:"items"`
-		Next  string      `json:"next,omitempty"`
-	}{items, page.Next})
 }

@@ -27,8 +27,7 @@ type Options struct {
 	Guard   *access.Guard
 	Log     *slog.Logger
 	Fields  link.Schema
-	Lister  catalog.Lister
-	Creator catalog.Creator
+	Catalog *catalog.Catalog
 	// Reserve takes bytes of memory for a caller, until release is called.
 	Reserve func(ctx context.Context, who string, bytes int64) (release func(), err error)
 

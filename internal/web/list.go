@@ -85,7 +85,8 @@ type listPage struct {
 func (s *Site) list(w http.ResponseWriter, r *server.Request) error {
 	params := r.URL.Query()
 	query := catalog.Query{
-		Caller: r.Actor(), Text: strings.TrimSpace(params.Get("q")), Tag: params.Get("tag"), Cursor: params.Get("cursor"), Limit: pageSize,
+		Caller: r.Actor(), Cursor: params.Get("cursor"), Limit: pageSize, Reserve: r.Reserve,
+		Filter: catalog.Filter{Text: strings.TrimSpace(params.Get("q")), Tag: strings.TrimSpace(params.Get("tag"))},
 	}
 	page := listPage{frame: s.frame(r, "links", "My links"), Text: query.Text, Tag: query.Tag}
 	// People paste the whole short link, of which only the code is searched.

@@ -10,15 +10,13 @@ import (
 	"net/http"
 
 	"example.com/urlshort/cluster/internal/analytics"
-	"example.com/urlshort/cluster/internal/create"
+	"example.com/urlshort/cluster/internal/index"
 	"example.com/urlshort/cluster/internal/limiter"
 	"example.com/urlshort/cluster/internal/links"
-	"example.com/urlshort/cluster/internal/lists"
 	"example.com/urlshort/cluster/internal/numbers"
 	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/app"
-	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/transfer"
@@ -64,8 +62,11 @@ func Serve(ctx context.Context, p *app.Process, opts Options) error {
 		return cannotShare("the key secret", err)
 	}
 	p.Go(counter.Run)
-	store := links.New(db, counter, min(max(p.Ceiling.Room(), 0)/cacheShare, maxCache))
+	store := index.New(db, links.New(db, counter, min(max(p.Ceiling.Room(), 0)/cacheShare, maxCache)))
 	deliver(p, "hits", hitsEvery, store.DeliverHits)
+	if !opts.RedirectOnly {
+		p.Go(store.Run)
+	}
 
 	backend, err := newBackend(ctx, p, db, store, opts.RedirectOnly)
 	if err != nil {
@@ -76,30 +77,18 @@ func Serve(ctx context.Context, p *app.Process, opts Options) error {
 	if err != nil {
 		return err
 	}
+	// Only Valkey can take a snapshot. This is what can be had through the API: every
+	// link, in the form that either binary imports.
+	site.Routes = append(site.Routes, server.Route{Method: http.MethodGet, Path: "/api/v1/backup", Need: server.NeedAdmin, Handle: transfer.ExportJSONL(site.Catalog)})
 	return p.Serve(ctx, server.New(site.Options), site.Greeting)
 }
 
-func newBackend(ctx context.Context, p *app.Process, db *valkey.DB, store *links.Store, redirectOnly bool) (app.Backend, error) {
-	clicked, reporter, err := startClicks(ctx, p, db, store)
+func newBackend(ctx context.Context, p *app.Process, db *valkey.DB, store *index.Index, redirectOnly bool) (app.Backend, error) {
+	clicked, reporter, err := startClicks(ctx, p, db, store.Store)
 	if err != nil {
 		return app.Backend{}, err
 	}
-	later := new(shortener.Service)
-	creator := create.New(db, store, later, p.Now)
-	lister := &lists.Catalog{DB: db, Store: store}
-	lister.Settle = func(ctx context.Context) error {
-		if db.Away() > 0 { // else each try would go through the same notes again
-			return valkey.ErrAway
-		}
-		return store.HandleNotes(ctx, func(ctx context.Context, notes []links.Note) error {
-			cmds, err := creator.Commands(ctx, notes)
-			if err != nil {
-				return err
-			}
-			return valkey.FirstError(db.Commit(ctx, append(cmds, lister.Commands(notes)...)...))
-		})
-	}
-	addMetrics(p, db, store)
+	addMetrics(p, db, store.Store)
 
 	return app.Backend{
 		Lifetime: "Links are kept in Valkey, and shared with every node that uses it.", RedirectOnly: redirectOnly,
@@ -110,26 +99,10 @@ func newBackend(ctx context.Context, p *app.Process, db *valkey.DB, store *links
 			}
 			return nil
 		},
-		Changed: func(before, after shortener.Link) {
-			// So that reuse follows an edit at once. If this fails, it follows a moment later.
-			if before.Reusable && after.Reusable {
-				_ = lister.Settle(context.Background())
-			}
-		},
-		Clicked: clicked, Reporter: reporter, Lister: lister,
-		Creator: func(service *shortener.Service) catalog.Creator {
-			if *later = *service; !redirectOnly {
-				keepIndexes(p, store, lister.Settle)
-				sweep(p, store, service)
-			}
-			return creator
-		},
+		Changed: store.Changed, Clicked: clicked, Reporter: reporter, Index: store,
 		Limiter:      limiter.Limiter{DB: db, Now: p.Now},
 		Records:      db.Records(),
 		KeepFirstKey: func(ctx context.Context, hash string) (string, error) { return db.Agree(ctx, "first-key", hash) },
-		// Only Valkey can take a snapshot. This is what can be had through the API: every
-		// link, in the form that either binary imports.
-		Routes: []server.Route{{Method: http.MethodGet, Path: "/api/v1/backup", Need: server.NeedAdmin, Handle: transfer.ExportJSONL(lister)}},
 	}, nil
 }
 

@@ -66,7 +66,7 @@ func Start(t *testing.T, main Main, args ...string) *Server {
 	ready, exit := make(chan struct{}), make(chan int, 1)
 	go func() {
 		exit <- main(ctx, append([]string{"-addr", "127.0.0.1:0"}, args...), func(string) string { return "" }, app.Env{
-			Stdout: &stdout, Stderr: t.Output(), Now: s.Now,
+			Stdout: &stdout, Stderr: t.Output(), Now: s.Now, Steady: s.Now,
 			Ready: func(addr net.Addr, routes []server.Route) {
 				_, s.Port, _ = net.SplitHostPort(addr.String())
 				s.URL, s.Routes, s.Stdout = "http://127.0.0.1:"+s.Port, routes, stdout.String()

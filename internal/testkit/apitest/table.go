@@ -33,6 +33,7 @@ func rules() map[string]rule {
 		"GET /api/v1/urls/:code/stats": ownLink,
 		"GET /api/v1/urls/:code/qr":    ownLink,
 		"GET /api/v1/top":              anyKey,
+		"GET /api/v1/tags":             anyKey,
 		"GET /api/v1/export":           anyKey,
 		"POST /api/v1/import":          adminsOnly,
 		"GET /api/v1/backup":           adminsOnly,
