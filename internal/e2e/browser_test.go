@@ -32,6 +32,7 @@ type browser struct {
 	ctx context.Context
 
 	expected []string // the console's complaints about pages that were meant to be refused
+	excused  []string // those that may come any number of times
 }
 
 func startBrowser(t *testing.T, server *process) *browser {
@@ -71,6 +72,9 @@ func startBrowser(t *testing.T, server *process) *browser {
 				complaints = slices.Delete(complaints, i, i+1)
 			}
 		}
+		for _, text := range b.excused {
+			complaints = slices.DeleteFunc(complaints, func(c string) bool { return strings.Contains(c, text) })
+		}
 		assert.Empty(t, complaints, "the console")
 	})
 	call(b, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Tokyo"})
@@ -109,6 +113,22 @@ func (b *browser) load(status int, action chromedp.Action[chromedp.Void]) {
 	response, err := chromedp.RunResponse(ctx, action)
 	require.NoError(b.t, err)
 	require.EqualValues(b.t, status, response.Status, response.URL)
+	b.settle()
+}
+
+// settle waits out the moment in which a page that follows a change takes no click.
+func (b *browser) settle() {
+	b.t.Helper()
+	b.until(`!document.querySelector("main")?.getAnimations().length`)
+}
+
+// until waits for a script to give true. The page may be replaced meanwhile.
+func (b *browser) until(script string) {
+	b.t.Helper()
+	require.Eventually(b.t, func() bool {
+		done, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](script))
+		return err == nil && done
+	}, patience, 20*time.Millisecond, script)
 }
 
 func (b *browser) open(status int, url string) {

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"encoding/base64"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"strings"
 	"time"
@@ -17,18 +18,8 @@ var (
 	templateFiles embed.FS
 	//go:embed assets/base.css
 	baseCSS string // all that an error page needs
-	//go:embed assets/pages.css
-	pagesCSS string
-	//go:embed assets/report.css
-	reportCSS string
-	//go:embed assets/pages.js
-	pagesJS string
-	//go:embed assets/import.js
-	importJS string
-	//go:embed assets/targeting.css
-	targetingCSS string
-	//go:embed assets/targeting.js
-	targetingJS string
+	//go:embed assets/*.css assets/*.js
+	assetFiles embed.FS
 	//go:embed assets/icon.svg
 	iconSVG string
 	//go:embed assets/favicon.ico
@@ -44,10 +35,21 @@ type assets struct{ style, script, favicon asset }
 
 func loadAssets() assets {
 	return assets{
-		style:   newAsset("text/css; charset=utf-8", baseCSS+pagesCSS+reportCSS+targetingCSS),
-		script:  newAsset("text/javascript; charset=utf-8", pagesJS+importJS+targetingJS),
+		style:   newAsset("text/css; charset=utf-8", joined("assets/*.css")),
+		script:  newAsset("text/javascript; charset=utf-8", joined("assets/*.js")),
 		favicon: newAsset("image/x-icon", faviconICO),
 	}
+}
+
+// joined returns the files that match, in the order of their names.
+func joined(pattern string) string {
+	var all []byte
+	names, _ := fs.Glob(assetFiles, pattern)
+	for _, name := range names {
+		content, _ := assetFiles.ReadFile(name) // it is embedded
+		all = append(all, content...)
+	}
+	return string(all)
 }
 
 // An asset is a file that changes only with the binary.

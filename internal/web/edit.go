@@ -1,13 +1,15 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
 
-// A changePage asks what to do to one link.
+// A changePage asks what to do to one link. Its address says where the visitor came from.
 type changePage struct {
 	frame
 	Link row
@@ -15,12 +17,15 @@ type changePage struct {
 }
 
 func (s *Site) changePage(r *server.Request, verb string) (changePage, error) {
-	link, err := r.OwnLink(r.Code())
+	l, err := r.OwnLink(r.Code())
 	if err != nil {
 		return changePage{}, err
 	}
-	in := s.frame(r, "links", verb+" "+link.Code)
-	return changePage{in, s.row(r, in, link), settingsForm(r.View(link), in.Zone)}, nil
+	_, code := link.Split(l.Code)
+	in := s.frame(r, "links", verb+" "+code)
+	shown := s.row(r, in, l)
+	shown.Back = ownAddress(r.URL.Query().Get("next"), linkAddress(l.Code, ""))
+	return changePage{in, shown, settingsForm(r.View(l), in.Zone)}, nil
 }
 
 func (s *Site) askForEdit(w http.ResponseWriter, r *server.Request) error {
@@ -44,9 +49,9 @@ func (s *Site) edit(w http.ResponseWriter, r *server.Request) error {
 		_, err = s.opts.Service.Edit(r.Context(), r.Actor(), page.Link.Code, change)
 	}
 	if err == nil {
-		return s.seeOther(w, linkPage(page.Link.Code), "saved")
+		return s.seeOther(w, page.Link.Back, "saved", "link", page.Link.Code)
 	}
-	status, err := page.Form.refuse(w, err)
+	status, err := page.Form.refuse(w, s.withOtherFaults(r, err, page.Link.Settings, change))
 	if err != nil {
 		return err
 	}
@@ -67,7 +72,7 @@ func (s *Site) turnOnOrOff(w http.ResponseWriter, r *server.Request) error {
 	if _, err := s.opts.Service.Edit(r.Context(), r.Actor(), r.Code(), change); err != nil {
 		return err
 	}
-	return s.seeOther(w, f.get("next"), state)
+	return s.seeOther(w, f.get("next"), state, "link", r.Code())
 }
 
 func (s *Site) confirmDelete(w http.ResponseWriter, r *server.Request) error {
@@ -78,9 +83,10 @@ func (s *Site) confirmDelete(w http.ResponseWriter, r *server.Request) error {
 	return s.render(w, http.StatusOK, "delete", page)
 }
 
+// delete takes a link that is gone already for deleted, since that is what a second click finds.
 func (s *Site) delete(w http.ResponseWriter, r *server.Request) error {
-	if err := s.opts.Service.Delete(r.Context(), r.Actor(), r.Code()); err != nil {
+	if err := s.opts.Service.Delete(r.Context(), r.Actor(), r.Code()); err != nil && shortener.ReasonOf(err) != shortener.Gone {
 		return err
 	}
-	return s.seeOther(w, "/-/links", "deleted")
+	return s.seeOther(w, cmp.Or(r.URL.Query().Get("after"), listPath), "deleted", "link", r.Code())
 }

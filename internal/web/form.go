@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,8 +25,8 @@ const localTime = "2006-01-02T15:04"
 // API's names, so that an error of the service finds its field.
 type form struct {
 	values url.Values
-	fault  string // the field that Error is about; empty if it is about none
-	Error  string
+	faults map[string]string // by field; under "" is the one that belongs beside none
+	Error  string            // the first of them
 }
 
 // A field is one input of a form.
@@ -48,13 +48,7 @@ func readForm(w http.ResponseWriter, r *server.Request) (form, error) {
 func (f form) get(name string) string { return strings.Clone(strings.TrimSpace(f.values.Get(name))) }
 
 // Field is for the templates.
-func (f form) Field(name string) field {
-	in := field{Name: name, Value: f.values.Get(name)}
-	if f.fault == name {
-		in.Error = f.Error
-	}
-	return in
-}
+func (f form) Field(name string) field { return field{name, f.values.Get(name), f.faults[name]} }
 
 // General returns the error if it belongs beside no field.
 func (f form) General() string { return f.Field("").Error }
@@ -62,29 +56,6 @@ func (f form) General() string { return f.Field("").Error }
 // Uses reports whether any of these fields is filled in, and so should not be folded away.
 func (f form) Uses(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return f.get(name) != "" })
-}
-
-// labels turn the API's names, in an error, into the page's.
-var labels = strings.NewReplacer(
-	"expiresAt", "the expiry", "notBefore", "the start", "maxHits", "max hits",
-	"redirectStatus", "the redirect", "cacheSeconds", "the cache time",
-)
-
-// refuse puts err into the form, and returns the status to answer with. A fault
-// of the server's is returned as it is, for the server to log.
-func (f *form) refuse(w http.ResponseWriter, err error) (status int, _ error) {
-	p := server.ProblemOf(err)
-	if p.Reason == server.Internal {
-		return 0, err
-	}
-	if p.Reason == shortener.InvalidField {
-		p.Detail = labels.Replace(p.Detail)
-	}
-	if f.Error = sentence(p.Detail); f.values.Has(p.Field) {
-		f.fault = p.Field
-	}
-	p.SetHeaders(w.Header())
-	return p.Status, nil
 }
 
 // settingsForm returns the form for editing these settings. Beside each field
@@ -122,25 +93,24 @@ func shown(in link.Field, v *link.View, zone *time.Location) string {
 
 // changes returns the edit that sets each field which differs from what the
 // form showed. A checkbox has a hidden input of the same name behind it, so a
-// field that is missing is one that the page does not have.
+// field that is missing is one that the page does not have. Beside an error,
+// which joins one for each field at fault, the edit sets the other fields.
 func (f form) changes(fields link.Schema) (func(*shortener.Settings), error) {
-	if err := f.gather(); err != nil {
-		return nil, err
-	}
 	var changes []link.Change
+	errs := []error{f.gather()}
 	digests, _ := url.ParseQuery(f.get("shown")) // without them, every field is written
 	for _, in := range fields.With(link.Settable) {
 		untouched := digests.Get(in.Name) == digest(f.get(in.Name)) && !f.Uses("remove"+capital(in.Name))
 		if !f.values.Has(in.Name) || untouched {
 			continue
 		}
-		change, err := f.parse(in)
-		if err != nil {
-			return nil, err
+		if change, err := f.parse(in); err != nil {
+			errs = append(errs, err)
+		} else {
+			changes = append(changes, change)
 		}
-		changes = append(changes, change)
 	}
-	return link.Edit(changes...), nil
+	return link.Edit(append(changes, f.campaign)...), errors.Join(errs...)
 }
 
 // parse undoes shown.
@@ -153,7 +123,13 @@ func (f form) parse(in link.Field) (link.Change, error) {
 	case text == "":
 		return in.Parse("")
 	case in.Kind == link.URL:
-		return in.Parse(withScheme(text))
+		address, err := typedURL(in.Name, text)
+		if err != nil {
+			return nil, err
+		}
+		return in.Parse(address)
+	case in.Kind == link.JSON:
+		return withoutSlips(in, text)
 	case in.Kind == link.List:
 		return func(l *shortener.Link) { l.Tags = splitTags(text) }, nil
 	case in.Kind == link.Time:
@@ -181,10 +157,16 @@ func (f form) time(name string) (time.Time, error) {
 		return time.Time{}, shortener.Errorf(shortener.InvalidField, name, "This server does not know your time zone. Give the time in UTC.")
 	}
 	for _, layout := range []string{localTime, localTime + ":05"} {
-		// In the year 1 a time might be the zero Time, which would mean "never".
-		if t, err := time.ParseInLocation(layout, f.get(name), zone); err == nil && t.Year() > 1 {
-			return t, nil
+		typed, err := time.Parse(layout, f.get(name))
+		if err != nil || typed.Year() <= 1 { // in the year 1 it might be the zero Time, which would mean "never"
+			continue
 		}
+		t, _ := time.ParseInLocation(layout, f.get(name), zone)
+		if t.Format(layout) != typed.Format(layout) {
+			return time.Time{}, shortener.Errorf(shortener.InvalidField, name,
+				"There is no %s on that day in %s, because the clocks go forward. Choose an earlier or a later time.", typed.Format("15:04"), zone)
+		}
+		return t, nil
 	}
 	return time.Time{}, shortener.Errorf(shortener.InvalidField, name, "Give a date and a time, such as 2030-01-31T09:00.")
 }
@@ -200,22 +182,6 @@ func digest(value string) string {
 	sum := sha256.Sum256([]byte(value))
 	return fmt.Sprintf("%x", sum[:8])
 }
-
-// schemeless matches an address that begins with its host: a name and a port,
-// a name and a path, or a name with a dot. A lone word is more likely a slip
-// than a host, and "mailto:" or "ftp://" should be refused for what it is.
-var schemeless = regexp.MustCompile(`^(?:(?:[^\s:/?#]+|\[[^\]]+\]):\d+(?:[/?#]|$)|[^\s:/?#]+/|[^\s:/?#]*[.。][^\s:/?#]*(?:[?#]|$)|\[)`)
-
-// withScheme adds the https:// that people leave out.
-func withScheme(address string) string {
-	if rest := strings.TrimPrefix(address, "//"); schemeless.MatchString(rest) && !brokenScheme.MatchString(rest) {
-		return "https://" + rest
-	}
-	return address
-}
-
-// brokenScheme matches "https//example.com", whose host is not meant to be "https".
-var brokenScheme = regexp.MustCompile(`^(?i:https?)/`)
 
 // joinTags writes tags as a line of CSV, since one that came through the API may hold a comma.
 func joinTags(tags []string) string {

@@ -29,6 +29,52 @@ func TestAMissingSchemeIsAdded(t *testing.T) {
 	}
 }
 
+func TestASlipIsNoAddress(t *testing.T) {
+	for typed, says := range map[string]string{
+		"https://https://example.com": "twice", "HTTP://https//example.com": "twice", "example,com/a": "comma", "https://example,com": "comma",
+		"...": "does not look", "1.5": "does not look", "http://1.5/a": "does not look", "example..com": "does not look",
+		".com": "does not look", "(example.com)": "does not look", "me@example.com": "email",
+	} {
+		_, err := typedURL("longUrl", typed)
+		assert.ErrorContains(t, err, says, typed)
+	}
+	for _, typed := range []string{
+		"example.com./a,b", "medium.com/@me", "192.0.2.1:81", "[2001:db8::1]", "bücher.example", "例え。jp", "my_host/a", "1.example",
+		"web.archive.org/web/https://example.com", "https://httpbin.example", "mailto:me@example.com",
+	} {
+		_, err := typedURL("longUrl", typed)
+		assert.NoError(t, err, typed)
+	}
+}
+
+func TestAParameterLeavesTheOtherBytes(t *testing.T) {
+	for address, want := range map[string]string{
+		"/a": "/a?s=x%20y", "/a?": "/a?s=x%20y", "/a?b=%2f&": "/a?b=%2f&s=x%20y", "/a#b?c": "/a?s=x%20y#b?c",
+		"/a?s=1&&z=+#s=2": "/a?s=x%20y&&z=+#s=2", "/a?ss=1": "/a?ss=1&s=x%20y",
+	} {
+		assert.Equal(t, want, withParameter(address, "s", "x y"))
+	}
+}
+
+func TestATimeThatTheClocksSkipIsRefused(t *testing.T) {
+	f := form{values: url.Values{"skipped": {"2030-03-31T02:30"}, "twice": {"2030-10-27T02:30"}, "tz": {"Europe/Berlin"}}}
+	_, err := f.time("skipped")
+	assert.ErrorContains(t, err, "no 02:30 on that day")
+	_, err = f.time("twice")
+	assert.NoError(t, err)
+}
+
+func FuzzATypedAddressGainsAtMostAScheme(f *testing.F) {
+	f.Add("//example.com?a=1&s#b", "x&y")
+	f.Fuzz(func(t *testing.T, typed, value string) {
+		if address, err := typedURL("longUrl", typed); err == nil {
+			assert.Contains(t, []string{typed, "https://" + strings.TrimPrefix(typed, "//")}, address)
+		}
+		once := withParameter(typed, "s", value)
+		assert.Equal(t, once, withParameter(once, "s", value))
+	})
+}
+
 func TestTagsAreSplitAtCommas(t *testing.T) {
 	for line, want := range map[string][]string{
 		"":                nil,

@@ -2,7 +2,6 @@ package web
 
 import (
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -59,8 +58,10 @@ func plural(n uint64, noun string) string {
 
 // bare drops the scheme, which says little and takes room.
 func bare(address string) string {
-	_, rest, _ := strings.Cut(address, "://")
-	return rest
+	if scheme, rest, ok := strings.Cut(address, "://"); ok && strings.HasPrefix(strings.ToLower(scheme), "http") {
+		return rest
+	}
+	return address
 }
 
 // hostOf returns the host of a stored target.
@@ -100,7 +101,9 @@ func capital(text string) string {
 }
 
 // sentence makes one of an error's text, which may be in Go's style.
-func sentence(text string) string { return strings.TrimSuffix(capital(text), ".") + "." }
-
-// linkPage returns the address of a link's page, after the base path.
-func linkPage(code string) string { return "/-/links/" + url.PathEscape(code) }
+func sentence(text string) string {
+	if strings.HasSuffix(text, "?") {
+		return capital(text)
+	}
+	return strings.TrimSuffix(capital(text), ".") + "."
+}

@@ -1,10 +1,17 @@
 package web
 
 import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"html/template"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
@@ -14,6 +21,7 @@ const recentLinks = 6 // about as tall as a full top list beside them
 type homePage struct {
 	frame
 	Form   form
+	Once   string // makes the form create one link, however often it is sent
 	Made   *made
 	Recent []row
 	Hot    hotList
@@ -29,11 +37,13 @@ func (s *Site) home(w http.ResponseWriter, r *server.Request) error {
 	if !r.Caller.Known && !s.opts.Guard.Public() {
 		return s.askForKey(w, r)
 	}
-	var link shortener.Link
-	if code := r.URL.Query().Get("new"); code != "" {
-		link, _ = r.OwnLink(code) // if it is gone or another's, the form alone will do
+	query := r.URL.Query()
+	var justMade shortener.Link
+	if code := query.Get("new"); code != "" {
+		justMade, _ = r.OwnLink(code) // if it is gone or another's, the form alone will do
 	}
-	return s.renderHome(w, r, http.StatusOK, form{}, link)
+	typed := url.Values{"longUrl": {query.Get("url")}, "title": {query.Get("title")}, "tz": {zoneOf(r).String()}}
+	return s.renderHome(w, r, http.StatusOK, form{values: typed}, justMade)
 }
 
 func (s *Site) shorten(w http.ResponseWriter, r *server.Request) error {
@@ -44,15 +54,27 @@ func (s *Site) shorten(w http.ResponseWriter, r *server.Request) error {
 	if !f.values.Has("longUrl") {
 		return shortener.Errorf(server.InvalidBody, "", "This address takes the front page's form alone.")
 	}
+	fields := r.Fields()
+	if !r.Caller.Known {
+		// Whoever was signed in when the form was shown wants a link of their own, and not a stranger's.
+		private := slices.DeleteFunc(fields.With(link.Settable), func(in link.Field) bool { return in.Is(link.Public) })
+		if f.Uses(append(private.Names(), "signedIn", "customAlias")...) {
+			return s.interrupt(w, r, f)
+		}
+		fields = fields.With(link.Public)
+	}
 	req := shortener.Request{Alias: f.get("customAlias")}
 	var created catalog.Created
-	change, err := f.changes(r.Fields())
+	change, err := f.changes(fields)
 	if err == nil {
 		change(&req.Settings)
-		created, err = r.Create(req, "")
+		created, err = r.Create(req, idempotencyKey(f.get("once"), r.Fields().Digest(req)))
 	}
 	switch {
 	case err != nil:
+		if server.ProblemOf(err).Field != "" {
+			err = errors.Join(s.withOtherFaults(r, err, shortener.Settings{}, change), s.aliasFault(r, req.Alias))
+		}
 		status, err := f.refuse(w, err)
 		if err != nil {
 			return err
@@ -62,14 +84,22 @@ func (s *Site) shorten(w http.ResponseWriter, r *server.Request) error {
 		return s.seeOther(w, "/?new="+url.QueryEscape(created.Link.Code), "")
 	}
 	// A stranger owns nothing, so no later request could be shown this link.
-	return s.renderHome(w, r, http.StatusCreated, form{}, created.Link)
+	return s.renderHome(w, r, http.StatusCreated, form{values: url.Values{"tz": {f.get("tz")}}}, created.Link)
+}
+
+// idempotencyKey is the same for a form that is sent twice, and differs once something else is typed into it.
+func idempotencyKey(once string, request link.Digest) string {
+	if once == "" {
+		return ""
+	}
+	return fmt.Sprintf("form-%s-%x", digest(once), request)
 }
 
 // renderHome shows the form, and link, unless it is zero, as the one just made.
 func (s *Site) renderHome(w http.ResponseWriter, r *server.Request, status int, f form, link shortener.Link) (err error) {
-	page := homePage{frame: s.frame(r, "home", "Shorten a link"), Form: f}
-	if f.values == nil {
-		page.Form.values = url.Values{"tz": {page.Zone.String()}}
+	page := homePage{frame: s.frame(r, "home", "Shorten a link"), Form: f, Once: rand.Text()}
+	if zone, ok := loadZone(f.get("tz")); ok && !page.Known { // a stranger has no cookie to name it
+		page.Zone = zone
 	}
 	if link.Code != "" {
 		page.Made = &made{row: s.row(r, page.frame, link)}
@@ -96,4 +126,16 @@ func (s *Site) addLists(r *server.Request, page *homePage) (err error) {
 		page.Hot, err = s.hotList(r, page.frame)
 	}
 	return err
+}
+
+type bookmarkletPage struct {
+	frame
+	Script template.URL
+}
+
+func (s *Site) bookmarklet(w http.ResponseWriter, r *server.Request) error {
+	// A browser unescapes a javascript: address once before it runs it.
+	home := strings.ReplaceAll(template.JSEscapeString(r.BaseURL()), "%", "%25")
+	script := "javascript:void(open('" + home + "/?url='+encodeURIComponent(location.href)+'&title='+encodeURIComponent([...document.title].slice(0,256).join('')),'_blank','noopener'))"
+	return s.render(w, http.StatusOK, "bookmarklet", bookmarkletPage{s.frame(r, "home", "Bookmarklet"), template.URL(script)})
 }

@@ -1,78 +1,16 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"example.com/urlshort/internal/catalog"
-	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/server"
-	"example.com/urlshort/shortener"
 )
 
 // pageSize is the API's default too.
 const pageSize = 50
-
-// A row is a link as the templates show it to its owner.
-type row struct {
-	link.View
-	Page   string // the address of its page
-	Name   string // its title, or else the host that it leads to
-	Prefix string // the short URL up to its code
-	State  string // its status, in a word for people
-	Age    string
-	Other  string // its owner, if that is not the visitor
-	Back   string // the page that shows it
-
-	Created, Starts, Expires string
-}
-
-func (s *Site) row(r *server.Request, in frame, link shortener.Link) row {
-	view := r.View(link)
-	shown := row{
-		View: view, Page: s.base + linkPage(link.Code), Name: cmp.Or(strings.TrimSpace(link.Title), hostOf(link.URL)),
-		State: capital(string(view.Status)), Age: age(link.CreatedAt, s.opts.Now(), in.Zone), Back: in.Here,
-		Prefix:  bare(in.BaseURL) + "/",
-		Created: moment(link.CreatedAt, in.Zone), Starts: moment(link.NotBefore, in.Zone), Expires: moment(link.ExpiresAt, in.Zone),
-	}
-	if link.Owner != in.Owner {
-		shown.Other = link.Owner
-	}
-	return shown
-}
-
-func (s *Site) rows(r *server.Request, in frame, links []shortener.Link) []row {
-	rows := make([]row, len(links))
-	for i, link := range links {
-		rows[i] = s.row(r, in, link)
-	}
-	return rows
-}
-
-type detailPage struct {
-	frame
-	Link   row
-	QR     picture
-	Report linkReport
-}
-
-func (s *Site) link(w http.ResponseWriter, r *server.Request) error {
-	link, err := r.OwnLink(r.Param("code"))
-	if err != nil {
-		return err
-	}
-	page := detailPage{frame: s.frame(r, "links", cmp.Or(link.Title, link.Code))}
-	page.Link = s.row(r, page.frame, link)
-	if page.QR, err = s.picture(r, link); err != nil {
-		return err
-	}
-	if page.Report, err = s.linkReport(r, page.frame, link); err != nil {
-		return err
-	}
-	return s.render(w, http.StatusOK, "link", page)
-}
 
 type listPage struct {
 	frame

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"net/http"
-	"net/url"
 
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
@@ -28,11 +27,8 @@ type problemPage struct {
 func (s *Site) ErrorPage(w http.ResponseWriter, r *server.Request, p server.Problem) {
 	var err error
 	if p.Reason == server.Unauthorized {
-		f := form{values: url.Values{}}
-		if r.Method == http.MethodGet {
-			f.values.Set("next", r.URL.RequestURI())
-		}
-		err = s.renderSignIn(w, r, p.Status, f)
+		f, _ := readForm(w, r) // if it cannot be read, it is refused again after the sign-in
+		err = s.interrupt(w, r, f)
 	} else {
 		err = s.renderUnder(s.problemPolicy, w, p.Status, "problem", s.describe(r, p))
 	}
@@ -43,7 +39,7 @@ func (s *Site) ErrorPage(w http.ResponseWriter, r *server.Request, p server.Prob
 
 func (s *Site) describe(r *server.Request, p server.Problem) problemPage {
 	page := problemPage{Problem: p, Heading: "That did not work"}
-	page.Detail = sentence(p.Detail)
+	page.Detail = plainWords(p)
 	// Without its final slash the base path is a code, but whoever typed it wants the front page.
 	atBase := s.base != "" && r.URL.EscapedPath() == s.base
 	page.HasHome = !s.opts.RedirectOnly && (atBase || r.Caller.Known || s.opts.Guard.Local() || s.opts.Guard.Public())

@@ -81,7 +81,11 @@ func (q qr) png(size int) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func serveQR(w http.ResponseWriter, r *server.Request) error {
+// serveQR answers with a picture to show, and downloadQR with a file to save.
+func serveQR(w http.ResponseWriter, r *server.Request) error    { return writeQR(w, r, "inline") }
+func downloadQR(w http.ResponseWriter, r *server.Request) error { return writeQR(w, r, "attachment") }
+
+func writeQR(w http.ResponseWriter, r *server.Request, disposition string) error {
 	link, err := r.OwnLink(r.Code())
 	if err != nil {
 		return err
@@ -110,7 +114,7 @@ func serveQR(w http.ResponseWriter, r *server.Request) error {
 		return shortener.Errorf(shortener.InvalidField, "format", "format must be svg or png.")
 	}
 	w.Header().Set("Content-Type", kind)
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("inline", map[string]string{"filename": link.Code + "." + format}))
+	w.Header().Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": link.Code + "." + format}))
 	_, err = w.Write(body)
 	return err
 }
@@ -119,6 +123,7 @@ func serveQR(w http.ResponseWriter, r *server.Request) error {
 type picture struct {
 	Code     string
 	SVG, PNG template.URL
+	Fetched  bool // the PNG is asked of the server
 }
 
 // picture puts the SVG into the page itself. The PNG goes there only for a
@@ -129,8 +134,8 @@ func (s *Site) picture(r *server.Request, link shortener.Link) (picture, error) 
 		return picture{}, err
 	}
 	p := picture{Code: link.Code, SVG: template.URL(dataURL("image/svg+xml", code.svg(defaultQRSize)))}
-	if r.Caller.Known {
-		p.PNG = template.URL(s.base + linkPage(link.Code) + "/qr?format=png&size=1024")
+	if p.Fetched = r.Caller.Known; p.Fetched {
+		p.PNG = template.URL(s.base + linkAddress(link.Code, "qr", "format", "png", "size", "1024"))
 		return p, nil
 	}
 	file, err := code.png(defaultQRSize)

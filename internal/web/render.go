@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"html/template"
 	"net/http"
-	"net/url"
-	"path"
-	"strings"
 	"time"
 
 	"example.com/urlshort/internal/server"
@@ -47,26 +44,15 @@ type frame struct {
 	LostAtExit          bool
 }
 
-// notices say what a form has done. The address carries only the key, so that
-// nobody can make a page say words of their own.
-var notices = map[string]string{
-	"saved":    "Your changes are saved.",
-	"disabled": "The link is disabled. Visitors are told that it is no longer available.",
-	"enabled":  "The link is enabled again.",
-	"deleted":  "The link is deleted.",
-}
-
 func (s *Site) frame(r *server.Request, section, title string) frame {
-	query := r.URL.Query()
-	notice := notices[query.Get("done")]
-	query.Del("done")
-	here := url.URL{Path: r.URL.Path, RawQuery: query.Encode()}
-	return frame{
-		Section: section, Title: title, Here: here.RequestURI(), Notice: notice, BaseURL: r.BaseURL(), Zone: zoneOf(r),
+	in := frame{
+		Section: section, Title: title, Here: s.here(r), BaseURL: r.BaseURL(), Zone: zoneOf(r),
 		Owner: r.Caller.Owner, Known: r.Caller.Known, Admin: r.Caller.Admin, Local: s.opts.Guard.Local(),
 		Public: s.opts.Guard.Public(), LostAtExit: s.opts.LostAtExit,
 		HasReports: s.opts.Reporter != nil,
 	}
+	in.Notice = s.notice(r, in)
+	return in
 }
 
 // render answers with a whole page, or with nothing.
@@ -87,27 +73,4 @@ func (s *Site) renderUnder(policy string, w http.ResponseWriter, status int, nam
 	w.WriteHeader(status)
 	_, _ = w.Write(body.Bytes()) // fails only if the client has left
 	return nil
-}
-
-// seeOther sends the browser to one of our pages, which shows the notice done, if any.
-func (s *Site) seeOther(w http.ResponseWriter, to, done string) error {
-	page := ownPage(to)
-	if done != "" {
-		query := page.Query()
-		query.Set("done", done)
-		page.RawQuery = query.Encode()
-	}
-	w.Header().Set("Location", s.base+page.RequestURI())
-	w.WriteHeader(http.StatusSeeOther)
-	return nil
-}
-
-// ownPage returns the page that address names, or the front page if it names
-// anything else. A short link does not count, since it may lead anywhere.
-func ownPage(address string) url.URL {
-	u, err := url.ParseRequestURI(address)
-	if err != nil || u.Scheme != "" || u.Path != path.Clean(u.Path) || u.Path != "/" && !strings.HasPrefix(u.Path, "/-/") {
-		return url.URL{Path: "/"}
-	}
-	return url.URL{Path: u.Path, RawQuery: u.Query().Encode()}
 }

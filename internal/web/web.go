@@ -35,8 +35,9 @@ type Options struct {
 	// The API's own handlers. They are mounted again under /-/, where the sign-in cookie counts.
 	Import, Export server.Handler
 
-	BaseURL      string // as a browser spells it, or empty
-	RedirectOnly bool   // no route is mounted, so an error page may point to none
+	BaseURL      string        // as a browser spells it, or empty
+	KeepExpired  time.Duration // how long an expired link can be revived; 0 is for good
+	RedirectOnly bool          // no route is mounted, so an error page may point to none
 
 	// For the hints that only an admin is shown.
 	LostAtExit   bool // links last no longer than the process
@@ -83,8 +84,10 @@ func (s *Site) Routes() []server.Route {
 	page(get, "/-/signin", server.NeedCaller, s.askForKey)
 	page(post, "/-/signin", server.NeedCaller, s.signIn)
 	page(post, "/-/signout", server.NeedCaller, s.signOut)
+	page(get, "/-/session", server.NeedKey, stillSignedIn)
+	page(get, "/-/bookmarklet", server.NeedCreator, s.bookmarklet)
 	page(get, "/-/links/:code", server.NeedKey, s.link)
-	page(get, "/-/links/:code/qr", server.NeedKey, serveQR)
+	page(get, "/-/links/:code/qr", server.NeedKey, downloadQR)
 	page(get, "/-/links/:code/edit", server.NeedKey, s.askForEdit)
 	page(post, "/-/links/:code/edit", server.NeedKey, s.edit)
 	page(post, "/-/links/:code/switch", server.NeedKey, s.turnOnOrOff)

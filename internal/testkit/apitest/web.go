@@ -121,7 +121,7 @@ func (s *Suite) TestPageDisablesAndDeletes() {
 	srv.Create(`{"longUrl":"https://example.com/a","alias":"x"}`)
 	browser := srv.browser()
 	answer := browser.submit("/-/links/x/switch", "to", "disabled", "next", "/-/links?q=x")
-	s.Equal("/-/links?done=disabled&q=x", answer.Header.Get("Location"))
+	s.Equal("/-/links?done=disabled&link=x&q=x", answer.Header.Get("Location"))
 	s.True(srv.view("x").Disabled)
 	browser.submit("/-/links/x/switch", "to", "enabled")
 	s.Contains(browser.Get("/-/links/x/delete").Body, "Delete this link?")
@@ -130,6 +130,9 @@ func (s *Suite) TestPageDisablesAndDeletes() {
 	s.Equal(http.StatusForbidden, browser.With("Sec-Fetch-Site", "cross-site").submit("/-/links/x/delete").Status)
 	s.Equal(http.StatusSeeOther, browser.submit("/-/links/x/delete").Status)
 	s.Equal(http.StatusGone, srv.Get("/x").Status)
+	again := browser.submit("/-/links/x/delete")
+	s.Regexp(`Deleted \S+/x\.`, browser.Get(again.Header.Get("Location")).Body, "a second click")
+	s.NotContains(browser.Get("/-/links?done=deleted&link=call-555").Body, "call-555", "a notice names no link that never was")
 }
 
 // TestPageSignIn follows a cookie from the form to its end.
@@ -177,7 +180,8 @@ func (s *Suite) TestPageForStrangers() {
 	code := regexp.MustCompile(`data-copy="[^"]*/(\w{8})"`).FindStringSubmatch(made.Body)[1]
 
 	home := stranger.Get("/?new=" + code)
-	s.Equal([]string{"longUrl", "", "expiresAt", "", "tz", "UTC"}, inputsOf(home))
+	s.NotContains(inputsOf(home), "customAlias")
+	s.Contains(made.Body, "shown only this once")
 	s.NotContains(home.Body, code)
 	s.NotContains(home.Body, "/-/links")
 	s.Equal(http.StatusUnauthorized, stranger.submit("/", "longUrl", "example.com", "customAlias", "mine").Status)

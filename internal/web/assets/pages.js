@@ -61,23 +61,6 @@
     setTimeout(show, 1600, false);
   });
 
-  // Forms
-
-  // The browser cannot point at a fault that is folded away.
-  document.addEventListener("invalid", (event) => event.target.closest("details")?.setAttribute("open", ""), true);
-
-  // A double click must not make two links. After a second it is a deliberate retry.
-  let lastSubmit = -Infinity;
-  document.addEventListener("submit", (event) => {
-    if (event.timeStamp - lastSubmit < 1000) event.preventDefault();
-    else lastSubmit = event.timeStamp;
-  });
-
-  // From here on a reload neither posts a form again nor repeats a notice.
-  const here = new URL(location);
-  here.searchParams.delete("done");
-  history.replaceState(null, "", here);
-
   // Refreshing. The page is fetched again, and each part marked data-live is
   // replaced if the server's version of it has changed.
 
@@ -95,7 +78,7 @@
   // replace keeps the keyboard's place, and what has been unfolded.
   function replace(part, fresh) {
     const controls = "a, button, summary";
-    const identity = (control) => control.getAttribute("aria-label") ?? control.getAttribute("href") ?? control.parentNode.id;
+    const identity = (control) => control.dataset.control ? `${control.closest("[id]").id} ${control.dataset.control}` : control.getAttribute("aria-label") ?? control.getAttribute("href") ?? control.parentNode.id;
     const focused = all(controls, part).find((control) => control === document.activeElement);
     const focusedAs = focused && identity(focused);
     const open = all("details[open]", part).map((details) => details.id);
@@ -110,27 +93,39 @@
   // would put another link's button under the pointer.
   function inUse(part) {
     const selection = getSelection();
-    return part.querySelector(".tools:hover, .copied") || !selection.isCollapsed && part.contains(selection.anchorNode);
+    return part.querySelector(".tools:hover, form:hover, .copied, [aria-busy]") || !selection.isCollapsed && part.contains(selection.anchorNode);
+  }
+
+  // trouble shows one of the frame's warnings, or none. While one is shown, no status is.
+  function trouble(id) {
+    for (const warning of all("#trouble > *")) warning.hidden = warning.id !== id;
+    document.body.classList.toggle("stale", Boolean(id));
+  }
+
+  // A page with no live part still asks, so that it can say when its link or the sign-in has ended.
+  const { base, here } = document.body.dataset;
+  const watched = served.size ? base + here : document.querySelector("[data-watch]")?.dataset.watch ?? `${base}/-/session`;
+
+  async function ask() {
+    const answer = await fetch(watched, { signal: AbortSignal.timeout(10_000) });
+    if (answer.status === 401) return "signed-out";
+    if ([403, 404, 410].includes(answer.status)) return "gone";
+    if (!answer.ok) return "away";
+    if (!served.size) return null;
+    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    if (!page.body.dataset.here) return "signed-out"; // the front page, as a stranger sees it
+    for (const part of all("[data-live]")) {
+      const fresh = page.getElementById(part.id);
+      if (fresh && fresh.innerHTML !== served.get(part.id) && !inUse(part)) replace(part, fresh);
+    }
+    return null;
   }
 
   async function refresh() {
-    if (!document.hidden) {
-      try {
-        const answer = await fetch(location.href);
-        if (answer.status >= 400 && answer.status < 500) return; // signed out, or the link is gone
-        const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-        for (const part of all("[data-live]")) {
-          const fresh = page.getElementById(part.id);
-          if (fresh && fresh.innerHTML !== served.get(part.id) && !inUse(part)) replace(part, fresh);
-        }
-      } catch {
-        // The server is away. What is shown stays until it is back.
-      }
-    }
+    if (!document.hidden) trouble(await ask().catch(() => "away"));
     setTimeout(refresh, refreshEvery);
   }
 
   enhance(document);
-  document.querySelector("#made [data-copy]")?.focus(); // so that paste, Enter, Enter copies the link
-  if (served.size) setTimeout(refresh, zoneIsNew ? 0 : refreshEvery);
+  if (here) setTimeout(refresh, zoneIsNew && served.size ? 0 : refreshEvery);
 })();

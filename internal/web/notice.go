@@ -1,0 +1,44 @@
+package web
+
+import (
+	"strconv"
+	"strings"
+
+	"example.com/urlshort/internal/server"
+	"example.com/urlshort/shortener"
+)
+
+// noticeParams tell a page what the form before it has done: a key of notices,
+// and the link or the number of links. They carry no words, so that nobody can
+// make a page say their own.
+var noticeParams = []string{"done", "link", "links"}
+
+// notices have {links} where the link's name, or the number of links, goes.
+var notices = map[string]string{
+	"saved":    "Saved your changes to {links}.",
+	"disabled": "Disabled {links}.",
+	"enabled":  "Enabled {links}.",
+	"deleted":  "Deleted {links}.",
+	"signedIn": "You are signed in again. Start the download once more.",
+}
+
+func (s *Site) notice(r *server.Request, in frame) string {
+	query := r.URL.Query()
+	text, what := notices[query.Get("done")], "the link"
+	if text == "" || !in.Known {
+		return ""
+	}
+	if n, err := strconv.ParseUint(query.Get("links"), 10, 64); err == nil {
+		what = count(n) + " " + plural(n, "link")
+	} else if code := query.Get("link"); code != "" {
+		l, err := r.OwnLink(code)
+		if err == nil || shortener.ReasonOf(err) == shortener.Gone {
+			prefix, code := shortName(r, code)
+			what = prefix + code
+		}
+		if err == nil {
+			text += " " + s.row(r, in, l).Advice
+		}
+	}
+	return strings.TrimSpace(strings.Replace(text, "{links}", what, 1))
+}
