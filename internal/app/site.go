@@ -38,7 +38,7 @@ func (p *Process) Site(ctx context.Context, service *shortener.Service, b Backen
 	moving := transfer.New(transfer.Options{Service: service, Lister: links, Room: p.Ceiling.Room, Now: p.Now})
 	pages := web.New(web.Options{
 		Service: service, Guard: guard, Now: p.Now, Lister: links, Reporter: b.Reporter, Import: moving.Import, Export: moving.Export,
-		BaseURL: cfg.BaseURL, RedirectOnly: b.RedirectOnly, LostAtExit: b.LostAtExit, HasCountries: cfg.GeoIP != "" || cfg.CountryHeader != "",
+		KeepExpired: cfg.KeepExpired, BaseURL: cfg.BaseURL, RedirectOnly: b.RedirectOnly, LostAtExit: b.LostAtExit, HasCountries: cfg.GeoIP != "" || cfg.CountryHeader != "",
 	})
 	requests := metrics.NewRequests()
 
