@@ -22,6 +22,7 @@ type load struct {
 	name   string
 	server *server
 	keys   []byte // to follow; if nil, links are created
+	fresh  bool   // each request on a new connection
 
 	keyFile string
 	rounds  []round
@@ -38,7 +39,11 @@ func redirects(name string, s *server) *load { return &load{name: name, server: 
 
 // measure runs wrk once. Any failed request is an error: a refusal is fast.
 func (b *bench) measure(l *load, seconds int) (r round, err error) {
-	args := []string{"-t1", fmt.Sprint("-c", connections), fmt.Sprint("-d", seconds), "--timeout", "10s", "-s", filepath.Join(b.dir, "load.lua"), "http://" + l.server.addr}
+	if l.fresh {
+		return b.visitAfresh(l.server, seconds)
+	}
+	scheme := map[bool]string{false: "http://", true: "https://"}[l.server.secure]
+	args := []string{"-t1", fmt.Sprint("-c", connections), fmt.Sprint("-d", seconds), "--timeout", "10s", "-s", filepath.Join(b.dir, "load.lua"), scheme + l.server.addr}
 	if l.keys != nil && l.keyFile == "" {
 		l.keyFile = filepath.Join(b.dir, fmt.Sprintf("keys-%x", rand.Uint64()))
 		if err := os.WriteFile(l.keyFile, l.keys, 0o600); err != nil {

@@ -1,7 +1,7 @@
 // Command bench measures the real binary beside three yardsticks: a bare Go server,
 // nginx and the last release. Run it from the project's root, on Linux, with nothing else busy:
 //
-//	go run ./internal/testkit/bench [flags] [rates] [start] [scale] [ceiling]
+//	go run ./internal/testkit/bench [flags] [rates] [start] [https] [scale] [ceiling]
 //
 // With no part named it runs rates and start. Every load goes to loopback, and
 // ends by itself. docs/performance.md explains the tables.
@@ -12,11 +12,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -65,14 +67,14 @@ func main() {
 }
 
 func (b *bench) run(names []string) (err error) {
-	parts := map[string]func() error{"rates": b.rates, "start": b.startUp, "scale": b.scale, "ceiling": b.fillCeiling}
+	parts := map[string]func() error{"rates": b.rates, "start": b.startUp, "https": b.https, "scale": b.scale, "ceiling": b.fillCeiling}
 	parts["release"], parts["features"] = b.againstRelease, b.features
 	if len(names) == 0 {
 		names = []string{"rates", "start"}
 	}
 	for _, name := range names {
 		if parts[name] == nil {
-			return fmt.Errorf("there is no part %q; choose from rates, start, scale and ceiling", name)
+			return fmt.Errorf("there is no part %q; choose from %s", name, strings.Join(slices.Sorted(maps.Keys(parts)), ", "))
 		}
 	}
 	if min(b.rounds, b.seconds, b.links, b.many) < 1 {

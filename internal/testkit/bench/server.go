@@ -25,6 +25,9 @@ type server struct {
 	exited  chan struct{}
 	startup time.Duration // from exec to the first answer
 	keys    []byte        // of its links, end to end
+
+	secure   bool    // its loads use TLS
+	upstream *server // of a proxy, whose CPU time includes it
 }
 
 func (s *server) count() int       { return len(s.keys) / keygen.Length }
@@ -181,7 +184,11 @@ func (s *server) cpu() time.Duration {
 	}
 	user, _ := strconv.Atoi(fields[11])
 	system, _ := strconv.Atoi(fields[12])
-	return time.Duration(user+system) * 10 * time.Millisecond // /proc counts in hundredths
+	own := time.Duration(user+system) * 10 * time.Millisecond // /proc counts in hundredths
+	if s.upstream != nil {
+		return own + s.upstream.cpu()
+	}
+	return own
 }
 
 // mib returns a size from /proc: VmRSS is resident now, and VmHWM at the peak.
