@@ -22,7 +22,7 @@ func (p *Process) Load(data Data, links *store.Store) (Backend, error) {
 	if err := p.loadData(data, journal.State{Links: links, Tokens: receipts, Analytics: table}); err != nil {
 		return Backend{}, err
 	}
-	p.Metrics.NewGauge("urlshort_links", func() float64 { return float64(links.Len()) })
+	forget := p.countLinks(links)
 	index := local.New(links, receipts)
 	p.Go(index.Run)
 	p.Go(table.Run)
@@ -41,7 +41,7 @@ func (p *Process) Load(data Data, links *store.Store) (Backend, error) {
 			p.Ceiling.Changed(before, after)
 		},
 		Clicked: clicked, Reporter: reporter, Index: index,
-		Limiter: access.NewLimiter(p.Now), KeepFirstKey: data.KeepFirstKey,
-		Routes: []server.Route{p.backupRoute(data)},
+		Limiter: access.NewLimiter(p.Now), KeepFirstKey: data.KeepFirstKey, Records: data,
+		Routes: []server.Route{p.backupRoute(data), p.DeletedRoute(forget)},
 	}, nil
 }

@@ -45,6 +45,7 @@ type Ceiling struct {
 	empty               int64 // the room that there was at the start
 	heap                heap
 	now                 func() time.Time
+	links, deleted      func() int // see Describe
 
 	room  atomic.Int64 // see Room
 	free  atomic.Int64 // what a link may take now, beside what requests have reserved

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"fmt"
 	"hash/maphash"
 	"sync/atomic"
 
@@ -71,9 +72,23 @@ func (c *Ceiling) Forecast(held int64) func(shortener.Link) error {
 	}
 }
 
+// Describe gives a refusal the counts of links and of deleted aliases to tell of.
+// It is for the start, before any request.
+func (c *Ceiling) Describe(links, deleted func() int) { c.links, c.deleted = links, deleted }
+
 func (c *Ceiling) full() error {
-	return shortener.Errorf(shortener.OutOfMemory, "", "The server's memory is full. Delete links, or restart it with a larger -max-memory.")
+	holders, remedy := "", "Delete links"
+	if c.links != nil {
+		holders = fmt.Sprintf(": it holds %d links and %d deleted aliases", c.links(), c.deleted())
+		if c.deleted() > c.links()/10 {
+			remedy = "Have an admin forget deleted aliases with DELETE /api/v1/deleted, delete links"
+		}
+	}
+	return shortener.Errorf(shortener.OutOfMemory, "", "The server's memory is full%s. %s, or restart it with a larger -max-memory.", holders, remedy)
 }
+
+// Forgot gives back what some deleted aliases held.
+func (c *Ceiling) Forgot(aliases int) { c.Give(int64(aliases) * linkOverhead) }
 
 // Changed gives back what a deletion or an edit has freed.
 func (c *Ceiling) Changed(before, after shortener.Link) {

@@ -11,6 +11,7 @@
 // if the node dies next, which is why these keys are in the link's partition:
 //
 //	us:{7f}count       links in the partition
+//	us:{7f}deleted     the codes of its tombstones    (deleted.go)
 //	us:{7f}hits        hits on their way to the counters    (hits.go)
 //	us:{7f}due:<day>   those that expire on a day    (expiry.go)
 //	us:{7f}days        the days that have any
@@ -185,7 +186,7 @@ func (s *Store) Finish(ctx context.Context, link store.Link, claim store.Claim) 
 		steps := s.adding(link)
 		for _, old := range gone {
 			if old.Code != link.Code {
-				steps = append(steps, valkey.Cmd("HDEL", key, recordField(old.Code)))
+				steps = append(steps, s.forgetting(old)...)
 			}
 		}
 		return steps, err

@@ -43,14 +43,14 @@ func (s *Store) wrote(code string) {
 }
 
 func (s *Store) adding(link store.Link) []valkey.Command {
-	return slices.Concat(
-		[]valkey.Command{
-			valkey.Cmd("HSET", s.groupKey(link.Code), recordField(link.Code), Encode(link), counterField(link.Seq), "0"),
-			valkey.Cmd("INCR", s.db.Key(PartitionOf(link.Code), "count")),
-		},
-		s.rescheduling(store.Link{}, link),
-		s.posting(store.Link{}, link),
-	)
+	steps := []valkey.Command{
+		valkey.Cmd("HSET", s.groupKey(link.Code), recordField(link.Code), Encode(link), counterField(link.Seq), "0"),
+		valkey.Cmd("INCR", s.db.Key(PartitionOf(link.Code), "count")),
+	}
+	if link.Kind != store.Generated { // it may take a tombstone's place
+		steps = append(steps, s.unlisting(link))
+	}
+	return slices.Concat(steps, s.rescheduling(store.Link{}, link), s.posting(store.Link{}, link))
 }
 
 func (s *Store) editing(before, after store.Link) []valkey.Command {
@@ -72,7 +72,7 @@ func (s *Store) deleting(link store.Link) []valkey.Command {
 	}
 	if link.Kind != store.Generated {
 		tombstone := store.Link{Code: link.Code, Kind: link.Kind, Owner: link.Owner, Seq: link.Seq, Deleted: true}
-		steps = append(steps, valkey.Cmd("HSET", place.Key, recordField(link.Code), Encode(tombstone)))
+		steps = append(steps, valkey.Cmd("HSET", place.Key, recordField(link.Code), Encode(tombstone)), s.listing(tombstone))
 	}
 	return slices.Concat(steps, s.rescheduling(link, store.Link{}), s.posting(link, store.Link{}))
 }

@@ -66,6 +66,7 @@ func Serve(ctx context.Context, p *app.Process, opts Options) error {
 	deliver(p, "hits", hitsEvery, store.DeliverHits)
 	if !opts.RedirectOnly {
 		p.Go(store.Run)
+		p.Go(func(ctx context.Context) { _ = store.ListOldTombstones(ctx) }) // if this fails, Forget does it
 	}
 
 	backend, err := newBackend(ctx, p, db, store, opts.RedirectOnly)
@@ -100,6 +101,7 @@ func newBackend(ctx context.Context, p *app.Process, db *valkey.DB, store *index
 			return nil
 		},
 		Changed: store.Changed, Clicked: clicked, Reporter: reporter, Index: store,
+		Routes:       []server.Route{p.DeletedRoute(store.Forget)},
 		Limiter:      limiter.Limiter{DB: db, Now: p.Now},
 		Records:      db.Records(),
 		KeepFirstKey: func(ctx context.Context, hash string) (string, error) { return db.Agree(ctx, "first-key", hash) },
@@ -126,13 +128,15 @@ func startClicks(ctx context.Context, p *app.Process, db *valkey.DB, store *link
 }
 
 func addMetrics(p *app.Process, db *valkey.DB, store *links.Store) {
-	p.Metrics.NewGauge("urlshort_links", func() float64 {
-		n, err := store.Len(context.Background())
-		if err != nil {
-			return math.NaN()
-		}
-		return float64(n)
-	})
+	for name, count := range map[string]func(context.Context) (int64, error){"urlshort_links": store.Len, "urlshort_deleted_links": store.Tombstones} {
+		p.Metrics.NewGauge(name, func() float64 {
+			n, err := count(context.Background())
+			if err != nil {
+				return math.NaN()
+			}
+			return float64(n)
+		})
+	}
 	p.Metrics.NewGauge("urlshort_cached_links", func() float64 { return float64(store.Cached()) })
 	p.Metrics.NewGauge("urlshort_valkey_away", func() float64 { return float64(db.Away()) })
 	p.Metrics.NewGauge("urlshort_valkey_replicas_behind", func() float64 { return float64(db.Behind()) })

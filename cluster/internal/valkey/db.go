@@ -253,7 +253,7 @@ func (db *DB) redirect(e *errand) bool {
 	if strings.HasPrefix(refusal.Error(), "OOM ") {
 		*e.reply = rueidis.NewErrorResult(&shortener.Error{
 			Reason: shortener.OutOfMemory, Err: refusal,
-			Detail: "The link store is full. Delete links, or give Valkey more memory or more shards.",
+			Detail: "The link store is full. Delete links, forget deleted aliases with DELETE /api/v1/deleted, or give Valkey more memory or more shards.",
 		})
 	}
 	e.ask = nil
