@@ -1,147 +1,170 @@
 package transfer
 
 import (
-	"errors"
+	"context"
+	"crypto/sha256"
+	"fmt"
 	"io"
-	"maps"
 	"net/http"
-	"net/url"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
-	_ "time/tzdata" // for tz, on a machine that has no zones of its own
-	"unicode"
-	"unicode/utf8"
 
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/transfer/linkfile"
+	"example.com/urlshort/keygen"
 	"example.com/urlshort/shortener"
 )
 
 const (
 	maxFile = 256 << 20
-	// maxOwner is the longest name that a key can have.
-	maxOwner = 64
+	// Files from this size on take turns. Else two that each fit could each get
+	// half of the memory, and both be refused.
+	largeFile = 4 << 20
+	// maxWait keeps one slow upload from holding up the others for good.
+	maxWait = time.Minute
+	// readerSize covers the buffers that any file is read through.
+	readerSize = 192 << 10
 )
 
-func (h *handlers) importFile(w http.ResponseWriter, r *server.Request) error {
-	p, err := parseParams(r.URL.RawQuery)
+func (h *handlers) importer(onPage bool) server.Handler {
+	return func(w http.ResponseWriter, r *server.Request) error {
+		p, err := parseParams(r)
+		if err != nil {
+			return err
+		}
+		key := r.Header.Get("Idempotency-Key")
+		if err := server.CheckIdempotencyKey(key); err != nil {
+			return err
+		}
+		p.file.Now, p.file.OnPage, p.file.DryRun = h.Now(), onPage, p.dryRun
+		stream, digest := server.NewStream(w, r), sha256.New()
+		body := &upload{ctx: r.Context(), from: stream, turn: h.largeTurn}
+		defer body.leave()
+		if err := body.begin(r); err != nil {
+			return err
+		}
+		if key != "" {
+			fmt.Fprintf(digest, "%q %q %q ", r.Caller.Scope(), key, r.URL.Query().Encode())
+			body.from = io.TeeReader(stream, digest)
+		}
+		file, err := linkfile.Read(body, p.file)
+		if err != nil {
+			_, _ = io.Copy(io.Discard, io.LimitReader(stream, maxFile)) // a browser that is still sending would not see the answer
+			return refuse(w, file, err)
+		}
+
+		j := newJob(h.Options, r, file, p)
+		if key == "" || p.dryRun {
+			err = j.charge()
+		} else if err = j.chargeOnce(key, keygen.Secret(digest.Sum(nil))); j.replayed {
+			w.Header().Set("Idempotent-Replayed", "true")
+		}
+		if err == nil {
+			err = j.run(file.Records())
+		}
+		if err != nil {
+			return err
+		}
+		body.leave()
+		w.Header().Set("Content-Type", "application/json")
+		return j.report.write(stream)
+	}
+}
+
+// refuse adds what was understood of a file to the reason why it cannot be imported.
+func refuse(w http.ResponseWriter, file *linkfile.File, err error) error {
+	p := server.ProblemOf(err)
+	if p.Status != http.StatusBadRequest {
+		return err
+	}
+	p.SetHeaders(w.Header())
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(p.Status)
+	_, err = w.Write(toJSON(struct {
+		server.Problem
+		Read linkfile.Summary `json:"read"`
+	}{p, file.Summary()}))
+	return err
+}
+
+// charge takes an owner's rows from the key's rate, all or none.
+func (j *job) charge() error {
+	if j.r.Caller.Admin {
+		return nil
+	}
+	return j.Guard.AllowCreates(j.r.Context(), j.r.Caller, j.file.Links(), j.dryRun)
+}
+
+// chargeOnce is charge for an import that may be a retry. Its new keys follow from
+// the request, and so are the same on every try and every node, however far an
+// earlier try got. The catalog only notes which request the key stands for.
+func (j *job) chargeOnce(key string, request keygen.Secret) error {
+	j.keys = keygen.New(keygen.Options{Secret: request})
+	created, err := j.Catalog.Create(j.r.Context(), catalog.Creation{
+		Caller: j.caller, Scope: j.r.Caller.Scope(), IdempotencyKey: key,
+		Request: shortener.Request{Settings: shortener.Settings{Title: fmt.Sprintf("import %x", request)}},
+		Shorten: func(context.Context, shortener.Request) (shortener.Link, error) {
+			return shortener.Link{Code: "import", CreatedAt: j.Now()}, j.charge()
+		},
+	})
+	j.replayed = created.Replayed
+	return err
+}
+
+// An upload is the body of an import, within the limit and in its turn.
+type upload struct {
+	ctx     context.Context
+	from    io.Reader
+	turn    chan struct{}
+	size    int64
+	waited  bool
+	hasTurn bool
+}
+
+// begin refuses at once a file that says it is too large.
+func (u *upload) begin(r *server.Request) error {
+	if err := u.admit(r.ContentLength); err != nil {
+		return err
+	}
+	release, err := r.Hold(r.ContentLength)
 	if err != nil {
 		return err
 	}
-	if r.ContentLength > maxFile {
-		return tooLarge()
-	}
-	stream := server.NewStream(w, r)
-	select {
-	case h.turns <- struct{}{}:
-		defer func() { <-h.turns }()
-	case <-r.Context().Done():
-		return r.Context().Err()
-	}
-
-	data, err := h.receive(stream, r.ContentLength)
-	if err != nil {
-		return err
-	}
-	p.file.Now = h.Now()
-	file, err := linkfile.Open(data, p.file)
-	if err != nil {
-		return shortener.Errorf(server.InvalidBody, "", "Nothing was imported: %v.", err)
-	}
-
-	j := job{service: h.Service, caller: r.Actor(), owner: p.owner}
-	if p.dryRun {
-		j.rehearsal = newRehearsal(h.Room)
-	}
-	if err := j.run(r.Context(), file.Records()); err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", "application/json")
-	return j.report.write(stream, r.ShortURL(""))
+	release() // the file is reserved piece by piece, so that it can be freed so
+	return r.Reserve(readerSize)
 }
 
-// receive holds the whole file, since nothing may be imported from one whose
-// end cannot be read. Size is -1 if the request does not say.
-func (h *handlers) receive(body io.Reader, size int64) (*linkfile.Buffer, error) {
-	room := h.Room()
-	if room <= 0 || size > room {
-		return nil, noRoom()
+func (u *upload) admit(size int64) error {
+	if size > maxFile {
+		return shortener.Errorf(server.TooLarge, "", "The file is over the limit of %d MiB. Split it, and import each part.", maxFile>>20)
 	}
-	data := new(linkfile.Buffer)
-	switch n, err := io.Copy(data, io.LimitReader(body, min(room, maxFile)+1)); {
-	case err != nil:
-		return nil, server.BodyError(err)
-	case n > maxFile:
-		return nil, tooLarge()
-	case n > room:
-		return nil, noRoom()
-	}
-	return data, nil
-}
-
-func tooLarge() error {
-	return shortener.Errorf(server.TooLarge, "", "The file is over the limit of %d MiB. Split it, and import each part.", maxFile>>20)
-}
-
-func noRoom() error {
-	return shortener.Errorf(shortener.OutOfMemory, "", "The server has too little memory left for this file. Import it in parts, or raise -max-memory.")
-}
-
-// params are the query of an import.
-type params struct {
-	dryRun bool
-	owner  string
-	file   linkfile.Options
-}
-
-// parseParams refuses a name that it does not know, so that a mistyped dryRun
-// never makes a real import.
-func parseParams(rawQuery string) (p params, err error) {
-	query, err := url.ParseQuery(rawQuery)
-	if err != nil {
-		return p, shortener.Errorf(shortener.InvalidField, "", "The query cannot be read: %v.", err)
-	}
-	for _, name := range slices.Sorted(maps.Keys(query)) {
-		if err := p.set(name, query.Get(name)); err != nil {
-			return p, shortener.Errorf(shortener.InvalidField, name, "%.64q %v.", name, err)
+	if size >= largeFile && !u.waited {
+		select {
+		case u.turn <- struct{}{}:
+			u.hasTurn = true
+		case <-time.After(maxWait):
+		case <-u.ctx.Done():
+			return u.ctx.Err()
 		}
-	}
-	return p, nil
-}
-
-func (p *params) set(name, value string) (err error) {
-	switch name {
-	case "dryRun":
-		if p.dryRun, err = strconv.ParseBool(value); value == "" {
-			p.dryRun = true
-		} else if err != nil {
-			return errors.New("must be true or false, or stand alone")
-		}
-	case "owner":
-		if p.owner = strings.TrimSpace(value); !isOwner(p.owner) {
-			return errors.New(ownerRule)
-		}
-	case "tz":
-		if p.file.Zone, err = time.LoadLocation(value); err != nil || value == "Local" {
-			return errors.New("must be the name of a time zone, such as Europe/Istanbul")
-		}
-	case "dateOrder":
-		order, ok := map[string]linkfile.DateOrder{"": 0, "dmy": linkfile.DayFirst, "mdy": linkfile.MonthFirst}[value]
-		if p.file.Order = order; !ok {
-			return errors.New("must be dmy or mdy")
-		}
-	default:
-		return errors.New("is not a parameter of an import. There are dryRun, owner, tz and dateOrder")
+		u.waited = true
 	}
 	return nil
 }
 
-const ownerRule = "must be a name of at most 64 printable characters"
+func (u *upload) Read(p []byte) (int, error) {
+	if err := u.admit(u.size); err != nil {
+		return 0, err
+	}
+	n, err := u.from.Read(p)
+	if u.size += int64(n); err != nil && err != io.EOF { //nolint:errorlint // a Reader returns io.EOF itself
+		err = server.BodyError(err)
+	}
+	return n, err
+}
 
-// isOwner reports whether name is empty, or could be a key's.
-func isOwner(name string) bool {
-	return utf8.ValidString(name) && utf8.RuneCountInString(name) <= maxOwner &&
-		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) })
+func (u *upload) leave() {
+	if u.hasTurn {
+		<-u.turn
+	}
+	u.hasTurn = false
 }

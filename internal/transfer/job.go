@@ -5,13 +5,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"iter"
 	"runtime/debug"
+	"slices"
 	"sync"
 
+	"example.com/urlshort/internal/link"
+	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/transfer/linkfile"
+	"example.com/urlshort/keygen"
 	"example.com/urlshort/shortener"
+	"example.com/urlshort/store"
+)
+
+const (
+	// A batch of links shares one write to the disk. Other writers wait for it,
+	// which at this size takes a few milliseconds.
+	batchSize, batchBytes = 1000, 256 << 10
+	// rowSize is the memory that a row takes on its way, beside its text.
+	rowSize = 2 << 10
 )
 
 // errPresent is the outcome of a row whose code already leads to its target.
@@ -19,21 +31,46 @@ var errPresent = errors.New("the link is there already")
 
 // A job is one import, real or dry.
 type job struct {
-	service   *shortener.Service
-	caller    shortener.Caller
-	owner     string
-	rehearsal *rehearsal // nil in a real import
-
+	Options
+	params
+	r      *server.Request
+	caller shortener.Caller
+	file   *linkfile.File
+	held   int64 // what the rest of the file takes
 	report report
+
+	keys     *keygen.Generator // of an import that may be sent again
+	replayed bool
+	rehearsal
+	waiting
+
 	// halt fails every remaining row once memory or the store has given out, so
 	// that the first such line is where to go on from.
-	halt  error
-	links []shortener.Link // of the batch at hand
+	halt    error
+	pending []row
+	links   []shortener.Link
+}
+
+// A row is a record on its way into the store.
+type row struct {
+	linkfile.Record
+	newKey bool
+}
+
+func newJob(opts Options, r *server.Request, file *linkfile.File, p params) *job {
+	j := &job{Options: opts, params: p, r: r, caller: r.Actor(), file: file, held: int64(file.Size()), report: newReport(r, file, p)}
+	if p.dryRun {
+		j.rehearsal = newRehearsal(opts)
+	}
+	return j
 }
 
 // run imports the records. It returns an error only if nothing can be reported:
 // the caller has left, or the job was halted before it had done anything.
-func (j *job) run(ctx context.Context, records iter.Seq[linkfile.Record]) error {
+func (j *job) run(records iter.Seq[linkfile.Record]) error {
+	if err := j.r.Reserve(int64(min(j.file.Links(), batchSize)*rowSize + 2*min(j.file.Size(), batchBytes))); err != nil {
+		return err
+	}
 	// The next batch is read while this one is stored, or waits for the disk.
 	batches, stop := make(chan []linkfile.Record), make(chan struct{})
 	var reader sync.WaitGroup
@@ -48,7 +85,7 @@ func (j *job) run(ctx context.Context, records iter.Seq[linkfile.Record]) error 
 				broken = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
 			}
 		}()
-		for batch := range inBatches(records) {
+		for batch := range inBatches(j.r.Context(), records) {
 			select {
 			case batches <- batch:
 			case <-stop:
@@ -57,138 +94,135 @@ func (j *job) run(ctx context.Context, records iter.Seq[linkfile.Record]) error 
 		}
 	})
 	for batch := range batches {
-		if err := j.settle(ctx, batch); err != nil {
-			return err
+		for i := range batch {
+			j.take(&batch[i])
+		}
+		if j.flush(); j.r.Context().Err() != nil {
+			return j.r.Context().Err()
+		}
+		if j.halt != nil && j.report.Imported == 0 {
+			return j.halt
 		}
 	}
+	j.settleNames()
 	return broken
 }
 
 // inBatches fills two slices in turn: a batch is valid until the one after it
 // has been taken.
-func inBatches(records iter.Seq[linkfile.Record]) iter.Seq[[]linkfile.Record] {
+func inBatches(ctx context.Context, records iter.Seq[linkfile.Record]) iter.Seq[[]linkfile.Record] {
 	return func(yield func([]linkfile.Record) bool) {
 		var batch, other []linkfile.Record
+		size := 0
 		for record := range records {
-			if batch = append(batch, record); len(batch) == batchSize {
+			if batch, size = append(batch, record), size+record.Size(); len(batch) == batchSize || size >= batchBytes || ctx.Err() != nil {
 				if !yield(batch) {
 					return
 				}
-				batch, other = other[:0], batch
+				clear(other)
+				batch, other, size = other[:0], batch, 0
 			}
 		}
 		yield(batch)
 	}
 }
 
-// settle gives each record of a batch its outcome, and reports them in order.
-func (j *job) settle(ctx context.Context, batch []linkfile.Record) error {
-	if err := ctx.Err(); err != nil {
-		return err
+// take applies to a record what the request and its caller say of every row.
+func (j *job) take(record *linkfile.Record) {
+	l := &record.Link
+	if !record.Extra {
+		j.held -= int64(record.Size())
 	}
-	j.links = j.links[:0]
-	for i := range batch {
-		record := &batch[i]
-		record.Link.Owner = cmp.Or(record.Link.Owner, j.owner)
-		if record.Err == nil && !isOwner(record.Link.Owner) {
-			record.Err = shortener.Errorf(shortener.InvalidField, "owner", "owner %s.", ownerRule)
-		}
-		if record.Err = cmp.Or(record.Err, j.halt); record.Err == nil {
-			j.links = append(j.links, record.Link)
-		}
+	if l.Owner = cmp.Or(l.Owner, j.owner); !j.caller.Admin {
+		l.Owner, l.Hits, l.Kind, l.Extras = j.caller.Owner, 0, store.Alias, l.Extras.With(link.TagLocked, "")
 	}
-
-	links, errs := j.links, j.add(ctx, j.links)
-	for i := range batch {
-		record := &batch[i]
-		if record.Err == nil {
-			record.Err = errs[0]
-			if record.Err == nil && record.Link.Code == "" && j.rehearsal == nil {
-				j.report.addCreated(record.Line, links[0].Code)
-			}
-			links, errs = links[1:], errs[1:]
-		}
-		if reason := shortener.ReasonOf(record.Err); reason == shortener.OutOfMemory || reason == shortener.Unavailable {
-			j.halt = record.Err
-		}
-		j.report.add(record)
+	if record.Err == nil && !isOwner(l.Owner) {
+		record.Err = shortener.Errorf(shortener.InvalidField, "owner", "owner %s.", ownerRule)
 	}
-	if j.report.imported == 0 || j.rehearsal != nil {
-		return j.halt
+	if j.tags != nil {
+		l.Tags = slices.Concat(l.Tags, j.tags)
 	}
-	return nil
+	domain, code := link.Split(l.Code)
+	if code == "" && j.keys != nil && record.Err == nil {
+		key, err := j.keys.Next(j.r.Context())
+		l.Code, l.Kind, record.Err = link.Join(domain, key), store.Foreign, err
+	}
+	if r := (row{*record, code == ""}); record.SameAs == "" || record.Err != nil {
+		j.pending = append(j.pending, r)
+	} else {
+		j.takeName(r)
+	}
 }
 
-// add stores links, or rehearses that, and returns nil, errPresent or a failure for each.
-func (j *job) add(ctx context.Context, links []shortener.Link) []error {
-	if len(links) == 0 {
-		return nil
-	}
-	if j.rehearsal != nil {
-		errs := make([]error, len(links))
-		for i, link := range links {
-			errs[i] = j.rehearse(ctx, link)
+// flush gives each pending row its outcome, and reports them in order.
+func (j *job) flush() {
+	j.links = j.links[:0]
+	for i := range j.pending {
+		r := &j.pending[i]
+		if r.Err == nil && r.newKey && j.replayed && j.wasMade(r.Link.Code) {
+			r.Err = errPresent
 		}
-		return errs
+		if r.Err = cmp.Or(r.Err, j.halt); r.Err == nil {
+			j.links = append(j.links, r.Link)
+		}
 	}
-	errs := j.service.Import(ctx, j.caller, links)
-	for i, err := range errs {
-		if shortener.ReasonOf(err) == shortener.AliasTaken {
-			errs[i] = cmp.Or(j.compare(ctx, links[i]), taken(links[i].Code)) // if it has just been deleted
+	links, errs := j.links, j.add(j.links)
+	for i := range j.pending {
+		r := &j.pending[i]
+		if r.Err == nil {
+			r.Link, r.Err, links, errs = links[0], errs[0], links[1:], errs[1:]
+		}
+		if reason := shortener.ReasonOf(r.Err); reason == shortener.AliasTaken && !j.dryRun {
+			r.Err = cmp.Or(j.compare(r.Link), r.Err) // it may be a deleted one, or have just been deleted
+		} else if reason == shortener.OutOfMemory || reason == shortener.Unavailable {
+			j.halt = r.Err
+		}
+		j.halt = cmp.Or(j.halt, j.report.add(r))
+	}
+	clear(j.pending)
+	j.pending = j.pending[:0]
+}
+
+// wasMade reports whether an earlier try made the link with this key, which may have been edited since.
+func (j *job) wasMade(code string) bool {
+	_, err := j.Service.Get(j.r.Context(), code)
+	return err == nil
+}
+
+// add stores links, or rehearses that, and leaves each as it is stored.
+func (j *job) add(links []shortener.Link) []error {
+	if j.caller.Admin && !j.dryRun && len(links) > 0 {
+		return j.Service.Import(j.r.Context(), j.caller, links)
+	}
+	errs := make([]error, len(links))
+	for i := range links {
+		if j.dryRun {
+			errs[i] = j.rehearse(&links[i])
+		} else if errs[i] = j.r.Context().Err(); errs[i] == nil {
+			errs[i] = j.Service.Adopt(j.r.Context(), j.caller, &links[i])
 		}
 	}
 	return errs
 }
 
 // compare returns the outcome for a link if its code is in use, and nil if that is free.
-func (j *job) compare(ctx context.Context, link shortener.Link) error {
-	old, err := j.service.Get(ctx, link.Code)
+func (j *job) compare(l shortener.Link) error {
+	old, err := j.Service.Get(j.r.Context(), l.Code)
 	switch {
 	case shortener.ReasonOf(err) == shortener.Unavailable:
 		return err
-	case err != nil || old.Code != link.Code: // codes that differ in case are both kept
+	case err != nil, old.Code != l.Code && j.caller.Admin: // an admin's codes that differ in case are both kept
 		return nil
-	case old.URL == link.URL:
+	case j.caller.Owns(old) && old.Code == l.Code && destination(old) == destination(l):
 		return errPresent
 	}
-	return taken(link.Code)
+	return taken(l.Code)
 }
 
-func taken(code string) error {
-	return shortener.Errorf(shortener.AliasTaken, "code", "The code %q already leads to another target. Give this row another code, or delete that link.", code)
-}
+// destination is what two rows with one code must agree on.
+func destination(l shortener.Link) string { return cmp.Or(l.Extras.Get(link.TagSameAs), l.URL) }
 
-// A rehearsal remembers the links that a dry run would have added, to judge a
-// later row with the same code. Hashes take a fraction of the links' memory;
-// among ten million codes, two collide once in 300,000 runs.
-type rehearsal struct {
-	seed    maphash.Seed
-	targets map[uint64]uint64 // by code
-	room    func() int64
-}
-
-func newRehearsal(room func() int64) *rehearsal {
-	return &rehearsal{maphash.MakeSeed(), map[uint64]uint64{}, room}
-}
-
-func (j *job) rehearse(ctx context.Context, link shortener.Link) error {
-	link, err := j.service.Prepare(j.caller, link)
-	if err != nil || link.Code == "" {
-		return err
-	}
-	r := j.rehearsal
-	code, target := maphash.String(r.seed, link.Code), maphash.String(r.seed, link.URL)
-	switch earlier, seen := r.targets[code]; {
-	case seen && earlier == target:
-		return errPresent
-	case seen:
-		return taken(link.Code)
-	case r.room() <= 0:
-		return noRoom()
-	}
-	if err := j.compare(ctx, link); err != nil {
-		return err
-	}
-	r.targets[code] = target
-	return nil
+func taken(stored string) error {
+	_, code := link.Split(stored)
+	return shortener.Errorf(shortener.AliasTaken, "code", "The code %q belongs to another link. Give this row another code.", code)
 }

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
@@ -23,8 +24,8 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/server"
-	"example.com/urlshort/internal/transfer/linkfile"
 	"example.com/urlshort/keygen"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
@@ -35,17 +36,43 @@ type fixture struct {
 	links   *store.Store
 	keys    *keygen.Generator
 	room    int64
+	held    atomic.Int64
 	admit   func() error
+	chosen  []shortener.Link // for export
 	handler http.Handler
 }
 
 func newFixture() *fixture {
 	f := &fixture{links: store.New(store.Options{}), keys: keygen.New(keygen.Options{}), room: math.MaxInt64, admit: func() error { return nil }}
 	service := shortener.New(shortener.Options{Store: f.links, Keys: f.keys, Admit: func(context.Context, shortener.Proposal) error { return f.admit() }})
-	srv := server.New(server.Options{Service: service, Guard: access.NewGuard(access.Options{Local: true}), Log: slog.New(slog.DiscardHandler)})
-	srv.Handle(New(Options{Service: service, Room: func() int64 { return f.room }, Now: time.Now}).Routes()...)
-	f.handler = srv
+	f.handler = server.New(server.Options{
+		Service: service, Guard: access.NewGuard(access.Options{Local: true}), Log: slog.New(slog.DiscardHandler), Fields: link.NewSchema(), Reserve: f.reserve,
+		Routes: append(New(Options{Service: service, Now: time.Now}).Routes(),
+			server.Route{Method: http.MethodGet, Path: "/-/chosen", Need: server.NeedKey, Handle: func(w http.ResponseWriter, r *server.Request) error {
+				return Export(w, r, r.URL.Query().Get("format"), func(yield func(shortener.Link, error) bool) {
+					for i := 0; i < len(f.chosen) && yield(f.chosen[i], nil); i++ {
+					}
+				})
+			}}),
+	})
 	return f
+}
+
+func (f *fixture) reserve(_ context.Context, _ string, n int64) (func(), error) {
+	if held := f.held.Add(n); held > f.room {
+		f.held.Add(-n)
+		return nil, noRoom()
+	}
+	return sync.OnceFunc(func() { f.held.Add(-n) }), nil
+}
+
+func noRoom() error { return shortener.Errorf(shortener.OutOfMemory, "", "There is no room.") }
+
+func (f *fixture) export(format string, links ...shortener.Link) *httptest.ResponseRecorder {
+	w := httptest.NewRecorder()
+	f.chosen = links
+	f.handler.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "http://localhost/-/chosen?format="+format, nil))
+	return w
 }
 
 type result struct {
@@ -129,9 +156,9 @@ func TestFilesThatAreTooLarge(t *testing.T) {
 	unread.ContentLength = maxFile + 1
 	assert.Equal(t, http.StatusRequestEntityTooLarge, f.send(t, unread).Status)
 
-	f.room, unread.ContentLength = 1000, 1001
+	f.room, unread.ContentLength = 1<<20, 1<<20+1
 	assert.Equal(t, http.StatusInsufficientStorage, f.send(t, unread).Status)
-	chunked := request("", io.MultiReader(strings.NewReader(strings.Repeat("https://e.test/a\n", 100))))
+	chunked := request("", io.MultiReader(strings.NewReader(strings.Repeat("https://e.test/a\n", 100_000))))
 	assert.Equal(t, http.StatusInsufficientStorage, f.send(t, chunked).Status)
 	assert.Zero(t, f.links.Len())
 }
@@ -153,30 +180,37 @@ func TestMemoryRunsOutMidway(t *testing.T) {
 	assert.Equal(t, http.StatusInsufficientStorage, f.post(t, "", "https://e.test/a").Status)
 }
 
-func TestAPanicInTheReaderIsAnError(t *testing.T) {
-	assert.ErrorContains(t, new(job).run(t.Context(), func(func(linkfile.Record) bool) { panic("a bug") }), "a bug")
-}
-
-func TestFurtherImportsWaitTheirTurn(t *testing.T) {
+func TestLargeImportsTakeTurnsAndSmallOnesPass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture()
 		var imports sync.WaitGroup
-		var uploads []*io.PipeWriter
-		for range maxImports {
-			body, upload := io.Pipe()
-			uploads = append(uploads, upload)
-			imports.Go(func() { f.send(t, request("", body)) })
+		large := func(body io.Reader) {
+			r := request("", body)
+			r.ContentLength = largeFile
+			imports.Go(func() { f.send(t, r) })
+			synctest.Wait()
 		}
-		synctest.Wait()
-		imports.Go(func() { f.post(t, "", "https://e.test/a") })
-		synctest.Wait()
-		assert.Zero(t, f.links.Len())
-		for _, upload := range uploads {
-			upload.Close()
-		}
-		imports.Wait()
+		body, upload := io.Pipe()
+		large(body)
+		large(strings.NewReader("https://e.test/large"))
+		f.post(t, "", "https://e.test/small")
 		assert.Equal(t, 1, f.links.Len())
+		upload.Close()
+		imports.Wait()
+		assert.Equal(t, 2, f.links.Len())
+		assert.Zero(t, f.held.Load())
 	})
+}
+
+func TestRowsWithEndlessTagsAreRefusedCheaply(t *testing.T) {
+	var tags strings.Builder
+	for i := range 100_000 {
+		fmt.Fprint(&tags, i, "|")
+	}
+	for _, cell := range []string{tags.String(), strings.ReplaceAll(tags.String(), "|", ","), `"` + strings.ReplaceAll(tags.String(), "|", ",") + `"`} {
+		f, file := newFixture(), "url,tags\nhttps://e.test/,"+cell+"\n"
+		assert.Less(t, testing.AllocsPerRun(1, func() { assert.Equal(t, 1, f.post(t, "", file).Failed) }), 3000.0)
+	}
 }
 
 // BenchmarkImport imports a million rows. Its extra/file is the most live heap

@@ -1,7 +1,10 @@
 package apitest
 
 import (
+	"archive/zip"
+	"encoding/json"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"strings"
 	"time"
@@ -19,6 +22,14 @@ type importReport struct {
 		Line           int
 		Code, ShortURL string
 	}
+	Read struct {
+		Format, Charset string
+		Columns         map[string]string
+		Ignored         []string
+		NewKeys         int
+		Sample          []Link
+	}
+	Warnings []struct{ Reason, Detail string }
 }
 
 func (r importReport) counts() [3]int { return [3]int{r.Imported, r.Skipped, r.Failed} }
@@ -26,6 +37,13 @@ func (r importReport) counts() [3]int { return [3]int{r.Imported, r.Skipped, r.F
 func (r importReport) reasons() (reasons []string) {
 	for _, e := range r.Errors {
 		reasons = append(reasons, fmt.Sprint(e.Line, " ", e.Reason))
+	}
+	return reasons
+}
+
+func (r importReport) warnings() (reasons []string) {
+	for _, w := range r.Warnings {
+		reasons = append(reasons, w.Reason)
 	}
 	return reasons
 }
@@ -100,9 +118,9 @@ func (s *Suite) TestImportParameters() {
 	file := "code;url;created;owner\na;https://example.com/a;03/04/2025 12:00;\nb;https://example.com/b;;bob\n"
 
 	srv.Do(http.MethodPost, "/api/v1/import", file).Refused(http.StatusUnauthorized, "unauthorized")
-	srv.As(keys.Alice).Do(http.MethodPost, "/api/v1/import", file).Refused(http.StatusForbidden, "forbidden")
 	s.Contains(admin.Do(http.MethodPost, "/api/v1/import", file).Refused(http.StatusBadRequest, "invalid_body").Detail, "dateOrder")
-	for _, query := range []string{"dryrun=true", "dryRun=perhaps", "tz=Mars", "tz=Local", "dateOrder=ymd", "owner=a%0Ab"} {
+	for _, query := range []string{"dryrun=true", "dryRun=perhaps", "tz=Mars", "tz=Local", "dateOrder=ymd", "owner=a%0Ab",
+		"charset=klingon", "columns=code", "columns=colour:code", "columns=code:Nowhere", "domain=other.example", "keepFolder=2"} {
 		name, _, _ := strings.Cut(query, "=")
 		s.Equal(name, admin.Do(http.MethodPost, "/api/v1/import?"+query, file).Refused(http.StatusBadRequest, "invalid_field").Field)
 	}
@@ -144,5 +162,120 @@ func (s *Suite) TestExportThenImport() {
 		if other := strings.ToLower(reused.Code); other != reused.Code {
 			s.Equal(http.StatusNotFound, to.Get("/"+other).Status)
 		}
+	}
+}
+
+// TestAnEmptyExportImportsAsNone holds for both formats.
+func (s *Suite) TestAnEmptyExportImportsAsNone() {
+	srv := s.start()
+	for _, format := range []string{"csv", "jsonl"} {
+		report := srv.importFile("", srv.Get("/api/v1/export?format="+format).Body)
+		s.Equal([3]int{}, report.counts())
+		s.Empty(report.Warnings)
+	}
+}
+
+// TestImportSaysWhatItRead also corrects that, as a user would.
+func (s *Suite) TestImportSaysWhatItRead() {
+	srv := s.start()
+	file := "Name;Goes to;Opens, all;tags\n" + strings.Repeat("wifi;https://example.com/wifi;55;a\n", 7)
+	report := srv.importFile("dryRun", file)
+	s.Equal([]string{"new_keys", "ignored_columns"}, report.warnings())
+	s.Equal(map[string]string{"longUrl": "Goes to", "title": "Name", "tags": "tags"}, report.Read.Columns)
+	s.Equal([]any{"csv", "utf-8", []string{"Opens, all"}, 7}, []any{report.Read.Format, report.Read.Charset, report.Read.Ignored, report.Read.NewKeys})
+	s.Require().Len(report.Read.Sample, 5)
+	s.Equal(Link{LongURL: "https://example.com/wifi", Title: "wifi", Tags: []string{"a"}, Owner: "admin", Status: "active", CreatedAt: srv.Now()}, report.Read.Sample[0])
+
+	report = srv.importFile("columns=code:name,hits:Opens,+all,title:&tag=moved&forwardQuery", file)
+	s.Equal([3]int{1, 6, 0}, report.counts())
+	s.Empty(report.Warnings)
+	link := srv.viewOf("wifi")
+	s.Equal(link, report.Read.Sample[0])
+	s.Equal([]any{uint64(55), "", []string{"a", "moved"}, true}, []any{link.Hits, link.Title, link.Tags, link.ForwardQuery})
+}
+
+// TestOwnersImportAsTheyCreate checks each rule that an admin's import is free of.
+func (s *Suite) TestOwnersImportAsTheyCreate() {
+	keys := NewKeys(s.T())
+	srv := s.start("-keys", keys.File, "-rate", "9")
+	alice, bob := srv.As(keys.Alice), srv.As(keys.Bob)
+	bob.Create(`{"longUrl":"https://example.com/bob","alias":"bobs"}`)
+	bob.Create(`{"longUrl":"https://example.com/bob","alias":"gone"}`)
+	bob.Do(http.MethodDelete, "/api/v1/urls/gone", "")
+	file := `code,longUrl,hits,owner,generated,expiresAt
+Mine,https://example.com/a,50,bob,true,
+MINE,https://example.com/b,,,,
+bobs,https://example.com/bob,,,,
+BOBS,https://example.com/b,,,,
+past,https://example.com/b,,,,2020-01-01
+`
+	dry, report := alice.importFile("dryRun&owner=bob", file), alice.importFile("owner=bob", file+"gone,https://example.com/b,,,,\n")
+	s.Equal([]string{"3 alias_taken", "4 alias_taken", "5 alias_taken"}, dry.reasons())
+	s.Equal(append(dry.reasons(), "7 alias_taken"), report.reasons())
+	link := alice.viewOf("mine")
+	s.Equal([]any{"Mine", "alice", uint64(0)}, []any{link.Code, link.Owner, link.Hits})
+
+	for _, query := range []string{"dryRun", ""} {
+		answer := alice.Do(http.MethodPost, "/api/v1/import?"+query, strings.Repeat("https://example.com/\n", 4))
+		s.Contains(answer.Refused(http.StatusTooManyRequests, "rate_limited").Detail, "4 rows, and 3 would fit")
+		s.Equal("7", answer.Header.Get("Retry-After"))
+	}
+	s.Equal([3]int{2, 1, 0}, alice.importFile("", "code,url\nMine,https://example.com/a\n,https://example.com/\n,https://example.com/\n").counts())
+}
+
+// TestAnImportCanBeSentAgain covers an owner, whose allowance the retry does not use, and an admin.
+func (s *Suite) TestAnImportCanBeSentAgain() {
+	keys := NewKeys(s.T())
+	srv := s.start("-keys", keys.File, "-rate", "4")
+	const file = "https://example.com/a\nhttps://example.com/a\nhttps://example.com/b\n"
+	for _, key := range []string{keys.Alice, keys.Admin} {
+		caller := srv.As(key).With("Idempotency-Key", "move-1")
+		first := caller.importFile("", file)
+		s.Require().Equal([3]int{3, 0, 0}, first.counts())
+		caller.Do(http.MethodPatch, "/api/v1/urls/"+first.Created[0].Code, `{"longUrl":"https://example.com/edited"}`)
+		again := caller.importFile("", file)
+		s.Equal([3]int{0, 3, 0}, again.counts())
+		s.Equal(first.Created, again.Created)
+		caller.Do(http.MethodPost, "/api/v1/import", "https://example.com/c").Refused(http.StatusUnprocessableEntity, "idempotency_mismatch")
+	}
+	s.Equal(6, strings.Count(srv.As(keys.Admin).Get("/api/v1/export?format=jsonl").Body, "\n"))
+}
+
+// TestDubsTargetsBecomeRules also takes them through both exports.
+func (s *Suite) TestDubsTargetsBecomeRules() {
+	keys := NewKeys(s.T())
+	start := func() *Server {
+		return s.start("-base-url", "https://sho.rt", "-keys", keys.File, "-trusted-proxy", "127.0.0.1", "-country-header", "Country").As(keys.Admin)
+	}
+	srv := start()
+	const variants = `"testVariants":[{"url":"https://example.com/a","percentage":70},{"url":"https://example.com/b","percentage":30}]`
+	s.Equal([3]int{2, 0, 0}, srv.importFile("", `[{"key":"app","url":"https://example.com/","shortLink":"https://d.example/app","ios":"https://example.com/ios",
+		"android":null,"geo":{"DE":"https://example.com/de","AT":"https://example.com/de"},"expiredUrl":"https://example.com/over","testCompletedAt":"2999-01-01T00:00:00Z",`+variants+`},
+		{"key":"done","url":"https://example.com/won","testCompletedAt":"2020-01-01T00:00:00Z",`+variants+`}]`).counts())
+	app := Decode[map[string]json.RawMessage](srv.Get("/api/v1/urls/app"), http.StatusOK)
+	s.JSONEq(`[{"if":{"system":["ios"]},"longUrl":"https://example.com/ios"},{"if":{"country":["AT","DE"]},"longUrl":"https://example.com/de"}]`, string(app["rules"]))
+	s.JSONEq(`[{"longUrl":"https://example.com/a","weight":70},{"longUrl":"https://example.com/b","weight":30}]`, string(app["split"]))
+	s.JSONEq(`"https://example.com/over"`, string(app["fallbackUrl"]))
+	s.Equal("https://example.com/won?x=1", srv.Get("/done?x=1").Header.Get("Location"))
+
+	for _, format := range []string{"csv", "jsonl"} {
+		to := start()
+		s.Empty(to.importFile("", srv.Get("/api/v1/export?format="+format).Body).Warnings)
+		s.Equal(srv.Get("/api/v1/export").Body, to.Get("/api/v1/export").Body)
+	}
+}
+
+// TestExportOfQRCodes names each file by its code, and keeps apart those that differ in case.
+func (s *Suite) TestExportOfQRCodes() {
+	srv := s.start()
+	srv.importFile("", "code,url,tag\ntea,https://example.com/,a\nTea,https://example.com/,a\njam,https://example.com/,a\nrum,https://example.com/,b\n")
+	answer := srv.Get("/api/v1/export?format=qr&tag=a")
+	archive, err := zip.NewReader(strings.NewReader(answer.Body), int64(len(answer.Body)))
+	s.Require().NoError(err)
+	s.Len(archive.File, 3)
+	for name, code := range map[string]string{"tea.svg": "tea", "Tea (2).svg": "Tea", "jam.svg": "jam"} {
+		svg, err := fs.ReadFile(archive, name)
+		s.Require().NoError(err)
+		s.Equal(srv.Get("/api/v1/urls/"+code+"/qr").Body, string(svg))
 	}
 }

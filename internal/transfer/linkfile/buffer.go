@@ -1,55 +1,70 @@
 package linkfile
 
-import "io"
+import (
+	"iter"
+	"strings"
 
-// A Buffer holds bytes in pieces, so that growing copies nothing and reading
-// can free what has been read. The zero value is empty.
+	"example.com/urlshort/internal/link"
+)
+
+// Reserve sets memory aside, until release is called or the request ends.
+type Reserve func(bytes int64) (release func(), err error)
+
+// A Buffer holds texts in pieces, each reserved before it is made, so that
+// growing copies nothing and reading can free what has been read.
 type Buffer struct {
-	pieces [][]byte
-	size   int
+	Reserve Reserve
+	pieces  []*piece
+	size    int
 }
 
-// Pieces grow with the buffer: a small file stays small, and a large one
-// wastes at most one piece.
-const minPiece, maxPiece = 4 << 10, 256 << 10
+type piece struct {
+	strings.Builder
+	release func()
+}
 
-// Len returns the number of bytes written.
-func (b *Buffer) Len() int { return b.size }
+// Size returns the bytes that were reserved for the texts.
+func (b *Buffer) Size() int { return b.size }
 
-// Write appends p, and never fails.
-func (b *Buffer) Write(p []byte) (int, error) {
-	for rest := p; len(rest) > 0; {
-		if n := len(b.pieces); n == 0 || len(b.pieces[n-1]) == cap(b.pieces[n-1]) {
-			b.pieces = append(b.pieces, make([]byte, 0, min(max(b.size, minPiece), maxPiece)))
+// Add appends a text.
+func (b *Buffer) Add(text []byte) error {
+	const minPiece, maxPiece = 4 << 10, 256 << 10
+	length := make(link.Writer, 0, 10).Number(uint64(len(text)))
+	need := len(length) + len(text)
+	if n := len(b.pieces); n == 0 || b.pieces[n-1].Cap()-b.pieces[n-1].Len() < need {
+		size := max(need, min(max(b.size, minPiece), maxPiece))
+		release, err := b.Reserve(int64(size))
+		if err != nil {
+			return err
 		}
-		last := &b.pieces[len(b.pieces)-1]
-		n := min(len(rest), cap(*last)-len(*last))
-		*last, rest, b.size = append(*last, rest[:n]...), rest[n:], b.size+n
+		p := &piece{release: release}
+		p.Grow(size)
+		b.pieces, b.size = append(b.pieces, p), b.size+size
 	}
-	return len(p), nil
+	last := b.pieces[len(b.pieces)-1]
+	last.Write(length)
+	last.Write(text)
+	return nil
 }
 
-// Drain returns a reader of the bytes, which frees them as it goes.
-func (b *Buffer) Drain() io.Reader { return b.reader(true) }
+// All yields the texts, which share the buffer's memory.
+func (b *Buffer) All() iter.Seq[string] { return b.texts(false) }
 
-func (b *Buffer) reader(free bool) io.Reader { return &pieceReader{pieces: b.pieces, free: free} }
+// Drain is All that frees each piece once it has been read.
+func (b *Buffer) Drain() iter.Seq[string] { return b.texts(true) }
 
-type pieceReader struct {
-	pieces [][]byte
-	offset int
-	free   bool
-}
-
-func (r *pieceReader) Read(p []byte) (int, error) {
-	if len(r.pieces) == 0 {
-		return 0, io.EOF
-	}
-	n := copy(p, r.pieces[0][r.offset:])
-	if r.offset += n; r.offset == len(r.pieces[0]) {
-		if r.free {
-			r.pieces[0] = nil
+func (b *Buffer) texts(free bool) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, p := range b.pieces {
+			for r := (link.Reader{Rest: p.String()}); r.Rest != ""; {
+				if !yield(r.Text()) {
+					return
+				}
+			}
+			if free {
+				p.Reset()
+				p.release()
+			}
 		}
-		r.pieces, r.offset = r.pieces[1:], 0
 	}
-	return n, nil
 }

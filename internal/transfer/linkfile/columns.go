@@ -8,88 +8,83 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// A field is what a column means.
-type field uint8
+// keyColumn is the heading of the keys of a JSON map.
+const keyColumn = "map key"
 
-const (
-	fieldTarget field = iota
-	fieldCode
-	fieldShortURL  // gives a code too, if fieldCode has none or another
-	fieldMoreCodes // each gives a link of its own
-	fieldHits
-	fieldCreated
-	fieldOwner
-	fieldTitle
-	fieldTags
-	fieldNotBefore
-	fieldExpires
-	fieldMaxHits
-	fieldDisabled
-	fieldEnabled
-	fieldBanned
-	fieldPassword
-	fieldStatus
-	fieldForwardQuery
-	fieldRedirectStatus
-	fieldCacheSeconds
-	fieldReuse
-	fieldGenerated
-	fieldCount
-)
+// ErrorColumn is the heading under which failed rows are handed back with their cause.
+const ErrorColumn = "importError"
 
-// columnNames has the names of each field as columnName writes them, the most
-// telling first: of two in one file, the earlier is used. "a+b" is a column a
-// in a file whose targets are in column b; elsewhere a means something else.
-// A member of a nested JSON object has that object's name in front of its own.
-var columnNames = [fieldCount]string{
-	fieldTarget: "longurl longlink destinationurl destinationlink targeturl targetlink originalurl originallink " +
-		"fullurl finalurl redirecturl redirectto redirectsto destination target long url urls link links href uri website webaddress address to",
-	fieldCode: "shortcode keyword source+target sourceurl+targeturl address+target from+to code slug customslug customcode customkeyword backhalf vanity " +
-		"short shortname shortkey shortid slashtag key",
-	fieldShortURL:  "shorturl shortlink shortenedurl shortenedlink bitlink bitlylink bitlyurl tinyurl link url",
-	fieldMoreCodes: "customlink customlinks custombitlink custombitlinks custombackhalf customalias alias",
-	fieldHits: "hits clicks visits engagements totalclicks totalvisits totalengagements visitssummarytotal " +
-		"visitcount visitscount clickcount hitcount numclicks numberofclicks totalhits views",
-	fieldCreated:        "createdat datecreated created createdon createddate creationdate createdtime dateadded timestamp date",
-	fieldOwner:          "owner",
-	fieldTitle:          "title linktitle description notes+longlink name",
-	fieldTags:           "tags tag labels",
-	fieldNotBefore:      "notbefore validsince metavalidsince validfrom startsat",
-	fieldExpires:        "expiresat validuntil metavaliduntil expirein expirytime expires expireson expireat expiry expirydate expiration expirationdate expirationat expirationtime validto",
-	fieldMaxHits:        "maxhits maxvisits metamaxvisits maxclicks clicklimit",
-	fieldDisabled:       "disabled isdisabled",
-	fieldEnabled:        "enabled active isenabled isactive",
-	fieldBanned:         "banned isbanned",
-	fieldPassword:       "password haspassword passwordprotected",
-	fieldStatus:         "status",
-	fieldForwardQuery:   "forwardquery",
-	fieldRedirectStatus: "redirectstatus",
-	fieldCacheSeconds:   "cacheseconds",
-	fieldReuse:          "reuse",
-	fieldGenerated:      "generated+longurl",
+// columnNames has what other products and people call a field, as columnName
+// writes it, the most telling first. "a+b" is a column a in a file that also has
+// b; elsewhere a means something else. A member of a nested JSON object has that
+// object's name in front of its own. Any other field goes by its own name alone.
+var columnNames = splitNames(map[string]string{
+	"longUrl": "longurl longlink destinationurl destinationlink targeturl targetlink originalurl originallink fullurl finalurl " +
+		"redirecturl redirectto redirectsto destination target long dest desturl dst tourl newurl url urls redirect link links href uri website webaddress address to",
+	"code": "shortcode keyword source+target source+dest source+destination sourceurl+targeturl address+target from+to code slug customslug customcode " +
+		"customkeyword backhalf vanity short shortname shortkey shortid slashtag key src+dest src+dst sourcepath shortpath oldpath fromurl+tourl oldurl+newurl mapkey",
+	"shortUrl":   "shorturl shortlink shortenedurl shortenedlink bitlink bitlylink bitlyurl tinyurl linkurl+target link url",
+	"otherCodes": "customlink customlinks custombitlink custombitlinks custombackhalf customalias alias",
+	"hits": "hits clicks visits engagements totalclicks totalvisits totalengagements visitssummarytotal " +
+		"visitcount visitscount clickcount hitcount numclicks numberofclicks totalhits views hit",
+	"createdAt":   "createdat datecreated created createdon createddate creationdate createdtime dateadded timestamp date",
+	"title":       "title linktitle description notes+longlink notes+shortcode name",
+	"tags":        "tags tag labels",
+	"notBefore":   "notbefore validsince metavalidsince validfrom startsat",
+	"expiresAt":   "expiresat validuntil metavaliduntil expirein expirytime expires expireson expireat expiry expirydate expiration expirationdate expirationat expirationtime validto",
+	"maxHits":     "maxhits maxvisits metamaxvisits maxclicks clicklimit maxusages",
+	"disabled":    "disabled isdisabled",
+	"fallbackUrl": "fallbackurl expiredurl",
+	"generated":   "generated+longurl",
+
+	// These are not fields of a link, but bear on one.
+	"domain":   "domain",
+	"sameAs":   "sameas",
+	"status":   "status",
+	"enabled":  "enabled active isenabled isactive",
+	"banned":   "banned isbanned blocked isblocked suspended isdeleted disabledat bannedat deletedat",
+	"secret":   "password haspassword passwordprotected secret secretkey issecret isprivate private protected",
+	"hasRules": "hasredirectrules",
+	"dub":      "ios+key android+key geo+key testvariants+key testcompletedat+key",
+})
+
+func splitNames(lists map[string]string) map[string][]string {
+	names := map[string][]string{}
+	for field, list := range lists {
+		names[field] = strings.Fields(list)
+	}
+	return names
 }
 
-// templateColumn is golink's name for the target, which there may be a template.
-const templateColumn = "long"
-
-// A meaning is one entry of columnNames.
-type meaning struct {
-	field  field
-	rank   int
-	beside string
-}
-
-// meanings is columnNames by name.
-var meanings = func() map[string][]meaning {
-	byName := map[string][]meaning{}
-	for f, names := range columnNames {
-		for rank, entry := range strings.Fields(names) {
-			name, beside, _ := strings.Cut(entry, "+")
-			byName[name] = append(byName[name], meaning{field(f), rank, beside})
+// knownNames has every name in columnNames.
+var knownNames = func() map[string]bool {
+	known := map[string]bool{}
+	for _, names := range columnNames {
+		for _, entry := range names {
+			name, _, _ := strings.Cut(entry, "+")
+			known[name] = true
 		}
 	}
-	return byName
+	return known
 }()
+
+// means reports whether a heading names anything that an import reads.
+func (f *File) means(heading string) bool {
+	name := columnName(heading)
+	for _, chosen := range f.opts.Columns {
+		if name != "" && !isCount(name) && columnName(chosen) == name {
+			return true
+		}
+	}
+	for i := range f.opts.Fields {
+		if strings.EqualFold(f.opts.Fields[i].Name, name) {
+			return true
+		}
+	}
+	return knownNames[name]
+}
+
+func isTargetName(name string) bool { return slices.Contains(columnNames["longUrl"], name) }
 
 // columnName reduces "Long URL", "long_url" and "Long URL (required)" to "longurl".
 func columnName(heading string) string {
@@ -108,77 +103,31 @@ func columnName(heading string) string {
 	}, norm.NFKC.String(heading))
 }
 
-// A layout has the column of each field, or absent.
-type layout [fieldCount]int
+func sameName(a, b string) bool { return columnName(a) == columnName(b) }
 
-const absent = -1
+// A product is where a file came from, if that changes how it is read.
+type product string
 
-func emptyLayout() (l layout) {
-	for f := range l {
-		l[f] = absent
+const (
+	urlshort product = "urlshort"
+	shlink   product = "Shlink"
+	dub      product = "Dub"
+	golink   product = "golink"
+	yourls   product = "YOURLS"
+)
+
+func (t *table) recognise() product {
+	switch {
+	case t.has("code", "longurl", "generated"), t.has("code", "shorturl", "longurl", "hits", "status", "createdat"):
+		return urlshort
+	case t.has("shortcode", "shorturl", "longurl") && (t.has("visits") || t.has("datecreated") || t.has("createdat", "domain")):
+		return shlink
+	case t.has("key", "url", "shortlink"), t.has("key", "url", "domain", "archived"), t.has("shortlink", "destinationurl", "createdat"):
+		return dub
+	case t.has("short", "long") && (t.has("lastedit") || t.format == "jsonl"):
+		return golink
+	case t.has("url", "title", "timestamp") && (t.has("keyword") || t.has("shorturl")):
+		return yourls
 	}
-	return l
-}
-
-// bestColumn returns the column whose name suits f best among those allowed.
-func bestColumn(f field, names []string, allowed func(column int) bool) int {
-	best, bestRank := absent, 0
-	for i, name := range names {
-		for _, m := range meanings[name] {
-			if m.field == f && (best == absent || m.rank < bestRank) && allowed(i) {
-				best, bestRank = i, m.rank
-			}
-		}
-	}
-	return best
-}
-
-func anyColumn(int) bool { return true }
-
-// layoutOf gives the other fields their columns, once the target has its own.
-func layoutOf(names []string, target int) layout {
-	l := emptyLayout()
-	var ranks [fieldCount]int
-	for i, name := range names {
-		for _, m := range meanings[name] {
-			fits := i != target && (m.beside == "" || target != absent && m.beside == names[target])
-			if fits && (l[m.field] == absent || m.rank < ranks[m.field]) {
-				l[m.field], ranks[m.field] = i, m.rank
-			}
-		}
-	}
-	l[fieldTarget] = target
-	if l[fieldDisabled] != absent { // a status beside it is derived from it
-		l[fieldStatus] = absent
-	}
-	return l
-}
-
-// known counts the names that mean something.
-func known(names []string) int {
-	return len(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return meanings[name] == nil }))
-}
-
-// fill sets r to the cells of a row with this layout.
-func (l *layout) fill(r *row, line int, cells []cell, template bool) {
-	*r = row{line: line, template: template}
-	for f, column := range l {
-		if column == absent || column >= len(cells) {
-			continue
-		}
-		c := cells[column]
-		if c.fault != "" {
-			r.err = rowError(malformed, "The value of %s %s.", fieldName(field(f)), c.fault)
-		}
-		r.cells[f] = c
-	}
-}
-
-// fieldName is a field's name in a message: the API's, where it has one.
-func fieldName(f field) string {
-	if name := ownNames[f]; name != "" {
-		return name
-	}
-	name, _, _ := strings.Cut(columnNames[f], " ")
-	return name
+	return ""
 }

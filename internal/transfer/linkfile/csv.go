@@ -3,271 +3,287 @@ package linkfile
 import (
 	"bufio"
 	"bytes"
+	"encoding/csv"
+	"errors"
 	"fmt"
+	"io"
+	"regexp"
 	"slices"
 	"strings"
-)
 
-// This file splits a table into cells. encoding/csv would not do: it knows no
-// lone CR, rewrites line ends inside quotes, has no bound on a row, and loses
-// the rest of the file to one quote that is never closed.
-
-const (
-	// noSeparator makes each line one cell. It is a line end, and so never met inside one.
-	noSeparator = '\n'
-	// maxColumns is the most that a spreadsheet has.
-	maxColumns = 16384
-	// maxRereads bounds the rows that run on into later lines before they prove
-	// broken. Those lines are read again, which must not take quadratic time.
-	maxRereads = 100
+	"example.com/urlshort/internal/sheet"
 )
 
 const (
-	faultQuote   = "This row has a quote that is not closed, or text after one that is. Write a quote inside a quoted cell twice."
-	faultColumns = "This row has more cells than a spreadsheet can hold."
-	faultLength  = "This line is longer than 1 MiB."
+	// maxLine is far above any link, so that validation gets to say what is too long.
+	maxLine = 1 << 20
+	// noSeparator makes each line one cell.
+	noSeparator = '\x1F'
 )
 
-// A line is a row of a table, before its cells have a meaning.
-type line struct {
-	number int
-	cells  []cell
-	fault  string // why it has no cells
-
-	size   int  // in bytes, with its line end
-	breaks int  // line ends inside its cells
-	reread bool // it proved broken only in a later line
-}
-
-// split reads the row that data starts with. It reports false if that may go
-// on beyond data, which it cannot if data is final. A broken row is taken to
-// end with its first line.
-func (l *line) split(data []byte, separator byte, final bool) bool {
-	*l = line{number: l.number, cells: l.cells[:0]}
-	for at := 0; ; at++ {
-		c, size, ok := splitCell(data[at:], separator)
-		at += size
-		// The last byte may be half of a CRLF, or of a doubled quote.
-		if at >= len(data)-1 && !final {
-			return false
-		}
-		if !ok || len(l.cells) == maxColumns {
-			first, rest := cutLine(data)
-			if len(rest) == 0 && !final {
-				return false
+// eachLine calls take with each line, and with what follows it: at least as far
+// as its quotes pair up, within maxLine. Take returns how many of those further
+// bytes it used. A line that is too long comes as nil.
+func (t *table) eachLine(text io.Reader, take func(number int, line, ending []byte) (int, error)) error {
+	number, skipping := 1, false
+	lines := bufio.NewScanner(text)
+	lines.Buffer(nil, 2*maxLine)
+	lines.Split(func(data []byte, final bool) (used int, _ []byte, err error) {
+		for used < len(data) && err == nil {
+			rest := data[used:]
+			line, after := cutLine(rest)
+			if !final && len(rest) < maxLine && (len(after) == 0 || rowEnd(rest) >= len(rest)-1) {
+				return used, nil, t.allow(len(rest))
 			}
-			l.cells, l.fault, l.size, l.breaks, l.reread = l.cells[:0], faultQuote, len(data)-len(rest), 0, at > len(first)
-			if ok {
-				l.fault = faultColumns
+			more, size := 0, len(rest)-len(after)
+			switch {
+			case skipping:
+			case len(line) >= maxLine:
+				_, err = take(number, nil, nil)
+			default:
+				if err = t.allow(len(line)); err == nil {
+					more, err = take(number, line, rest[len(line):])
+				}
 			}
-			return true
-		}
-		if c.exact {
-			l.breaks += strings.Count(c.text, "\n") + strings.Count(c.text, "\r") - strings.Count(c.text, "\r\n")
-		}
-		l.cells = append(l.cells, c)
-		if end := lineEnd(data[at:]); end > 0 || at == len(data) {
-			l.size = at + end
-			return true
-		}
-	}
-}
-
-// splitCell returns the cell that data starts with, and how far it read.
-func splitCell(data []byte, separator byte) (c cell, size int, ok bool) {
-	ends := func(b byte) bool { return b == separator || b == '\n' || b == '\r' }
-	skipSpaces := func(at int) int {
-		for at < len(data) && (data[at] == ' ' || data[at] == '\t') && !ends(data[at]) {
-			at++
-		}
-		return at
-	}
-	plain := skipOrdinary(data, separator, separator)
-	for plain < len(data) && !ends(data[plain]) {
-		plain++
-	}
-	open := skipSpaces(0)
-	if open == len(data) || data[open] != '"' {
-		return cell{text: string(data[:plain])}, plain, true
-	}
-	for at := open + 1; ; at++ {
-		n := bytes.IndexByte(data[at:], '"')
-		if n < 0 {
-			return cell{}, len(data), false
-		}
-		if at += n + 1; at < len(data) && data[at] == '"' {
-			continue
-		}
-		switch end := skipSpaces(at); {
-		case end == len(data) || ends(data[end]):
-			return cell{text: strings.ReplaceAll(string(data[open+1:at-1]), `""`, `"`), exact: true}, end, true
-		case at < plain: // `"Hello" world`, from a program that quotes nothing
-			return cell{text: string(data[:plain])}, plain, true
-		default:
-			return cell{}, end, false
-		}
-	}
-}
-
-// blank reports whether the line says nothing: it is empty, or one of the marks
-// that a file picks up in passing through Excel, DOS or a chat.
-func (l *line) blank() bool {
-	for i, c := range l.cells {
-		text := trim(c.text)
-		mark := strings.HasPrefix(text, "```") || strings.HasPrefix(text, "sep=") && l.number == 1 || text == "\x1A"
-		if text != "" && (i > 0 || !mark) {
-			return false
-		}
-	}
-	return l.fault == ""
-}
-
-// eachLine calls each for every line of text that is not blank.
-func eachLine(text *bufio.Reader, separator byte, each func(*line) error) error {
-	rereads := 0
-	for l := (line{number: 1}); ; l.number += 1 + l.breaks {
-		data, _ := text.Peek(text.Buffered())
-		if !l.split(data, separator, false) {
-			data, err := text.Peek(text.Size())
-			if len(data) == 0 {
-				return nil
+			if more > 0 {
+				_, after = cutLine(rest[len(line)+more:])
+				size = len(rest) - len(after)
+				number += countLineEnds(string(rest[len(line):][:more]))
 			}
-			l.split(data, separator, true)
-			if err == nil && l.size == len(data) {
-				skipLine(text)
-				l = line{number: l.number, fault: faultLength}
+			if skipping = len(line) == len(rest); !skipping {
+				number++
 			}
+			used += size
 		}
-		_, _ = text.Discard(l.size)
-		if l.reread {
-			if rereads++; rereads > maxRereads {
-				return fmt.Errorf("line %d and %d before it have quotes that do not pair up; save the file again as CSV from a spreadsheet", l.number, maxRereads)
-			}
-		}
-		if !l.blank() {
-			if err := each(&l); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-// skipLine reads to the start of the next line.
-func skipLine(text *bufio.Reader) {
-	for {
-		next, _ := text.Peek(2)
-		if end := lineEnd(next); end > 0 || len(next) == 0 {
-			_, _ = text.Discard(end)
-			return
-		}
-		_, _ = text.Discard(1)
-	}
-}
-
-// A table is how the lines of one file are read.
-type table struct {
-	separator byte
-	layout    layout
-	width     int      // the cells that a row may have
-	header    int      // its line, or 0
-	names     []string // of the header's columns
-	unseen    []int    // without a header, the columns that the sample had empty
-}
-
-func (t *table) scan(text *bufio.Reader, each func(*row) error) error {
-	var r row
-	target := t.layout[fieldTarget]
-	template := t.header != 0 && t.names[target] == templateColumn
-	return eachLine(text, t.separator, func(l *line) error {
-		for i := range l.cells {
-			l.cells[i].text = unguard(l.cells[i].text)
-		}
-		t.layout.fill(&r, l.number, l.cells, template)
-		switch {
-		case l.number <= t.header && !slices.ContainsFunc(l.cells, cell.isURL):
-			return nil
-		case l.number < t.header:
-			r = row{line: l.number, err: rowError(malformed, "This row is above the header, in line %d. Move it below, if it is a link.", t.header)}
-		case l.fault != "":
-			r.err = rowError(malformed, "%s", l.fault)
-		case !r.cells[fieldTarget].isURL() && t.isAside(l):
-			return nil
-		case t.swallowsRows(l):
-			r = row{line: l.number, err: rowError(malformed, "A quote joins lines %d to %d into one row, though they look like rows of their own. Remove the stray quotes, and send those lines again.",
-				l.number, l.number+l.breaks)}
-		case len(l.cells) > t.width:
-			r = row{line: l.number, err: rowError(malformed, "This row has %d cells, and the table has %d columns. Put quotes around a cell that holds %q.",
-				len(l.cells), t.width, t.separator)}
-		case slices.ContainsFunc(t.unseen, func(i int) bool { return i < len(l.cells) && trim(l.cells[i].text) != "" }):
-			r.err = rowError(malformed, "This row uses a column that the first rows leave empty, so nothing tells what it holds. Give the file a header.")
-		case t.separator == noSeparator && slices.ContainsFunc(laterWords(l.cells[0].text), isURL):
-			r.err = rowError(malformed, "This line has several URLs. Give each a line of its own.")
-		case t.separator == noSeparator && t.header == 0 && r.cells[fieldTarget].isURL() && hasSecondCell(trim(l.cells[0].text)):
-			r.err = rowError(malformed, "This line seems to have more than a URL, and the others do not; %s.", addHeader)
-		}
-		return each(&r)
+		return used, nil, err
 	})
+	lines.Scan() // yields no token, and so runs to the end
+	return lines.Err()
+}
+
+func countLineEnds(s string) int {
+	return strings.Count(s, "\n") + strings.Count(s, "\r") - strings.Count(s, "\r\n")
+}
+
+// rowEnd returns the end of the first line by which all quotes have paired up, or len(data).
+func rowEnd(data []byte) int {
+	for quotes, rest := 0, data; len(rest) > 0; {
+		line, after := cutLine(rest)
+		if quotes += bytes.Count(line, []byte(`"`)); quotes%2 == 0 {
+			return len(data) - len(rest) + len(line)
+		}
+		rest = after
+	}
+	return len(data)
+}
+
+// A splitter gives encoding/csv one row at a time. Given the whole file, it would
+// lose all that follows to one quote that is never closed.
+type splitter struct {
+	separator byte
+	source    bytes.Reader
+	buffer    *bufio.Reader
+	csv       *csv.Reader
+}
+
+func newSplitter(separator byte) *splitter {
+	s := &splitter{separator: separator}
+	s.buffer = bufio.NewReader(&s.source)
+	s.csv = csv.NewReader(s.buffer)
+	s.csv.Comma, s.csv.FieldsPerRecord, s.csv.ReuseRecord = rune(separator), -1, true
+	s.csv.TrimLeadingSpace = separator != '\t'
+	return s
+}
+
+func (s *splitter) read(row []byte, lazy bool) ([]string, error) {
+	if bytes.Count(row, []byte{s.separator}) >= maxColumns {
+		return nil, errors.New("has more cells or items than a spreadsheet has columns")
+	}
+	s.source.Reset(row)
+	s.buffer.Reset(&s.source)
+	s.csv.LazyQuotes = lazy
+	return s.csv.Read()
+}
+
+// split returns the cells of the row that begins with line, and how many bytes of ending belong to it.
+func (s *splitter) split(line, ending []byte) (cells []string, more int, fault string) {
+	if line == nil {
+		return nil, 0, "This line is longer than 1 MiB."
+	}
+	row := line
+	cells, err := s.read(row, false)
+	if errors.Is(err, csv.ErrQuote) {
+		row = line[:len(line)+len(ending)]
+		row = row[:rowEnd(row)]
+		// The reader drops one CR before each LF, and takes no space after a quote.
+		padded := bytes.ReplaceAll(row, []byte("\r\n"), []byte("\r\r\n"))
+		if cells, err = s.read(padded, false); err != nil {
+			cells, err = s.read(spaceAfterQuote.ReplaceAll(padded, []byte(`"$1`)), false)
+		}
+		if err != nil {
+			row, err = line, csv.ErrQuote
+		}
+	}
+	switch {
+	case errors.Is(err, csv.ErrBareQuote): // 5" disk
+		cells, _ = s.read(line, true)
+	case errors.Is(err, csv.ErrQuote): // "Hello" world, from a program that quotes nothing
+		cells = strings.Split(string(line), string(s.separator))
+		if slices.ContainsFunc(cells, func(c string) bool { return strings.HasPrefix(trim(c), `"`) && strings.Count(c, `"`)%2 == 1 }) {
+			fault = "This row has a quote that is not closed, or text after one that is. Write a quote inside a quoted cell twice."
+		}
+	case err != nil && !errors.Is(err, io.EOF):
+		fault = fmt.Sprintf("This row %v.", err)
+	}
+	for i, c := range cells {
+		// Spaces at the ends of a cell are meant only if it is in quotes.
+		if bare := strings.TrimSpace(c); bare != c && !bytes.Contains(row, []byte(`"`+strings.ReplaceAll(c, `"`, `""`)+`"`)) {
+			c = bare
+		}
+		cells[i] = sheet.Unguard(c)
+	}
+	return cells, len(row) - len(line), fault
+}
+
+var spaceAfterQuote = regexp.MustCompile(`" +([,;|\t]|$)`)
+
+// A csvRow is a row as the file has it.
+type csvRow struct {
+	line  int
+	cells []string
+	fault string
+	// spaced says that a quote or a space stands beside the first separator, which is then no part of a URL.
+	spaced bool
+}
+
+// eachRow calls each for every row that says something. Its cells last for that call alone.
+func (t *table) eachRow(text io.Reader, separator byte, each func(csvRow) error) error {
+	s := newSplitter(separator)
+	return t.eachLine(text, func(number int, line, ending []byte) (int, error) {
+		cells, more, fault := s.split(line, ending)
+		rest := cells
+		// These are marks that a file picks up in passing through a chat, Excel or DOS.
+		if len(cells) > 0 && (strings.HasPrefix(cells[0], "```") || number == 1 && strings.HasPrefix(cells[0], "sep=") || cells[0] == "\x1A") {
+			rest = cells[1:]
+		}
+		if fault == "" && !slices.ContainsFunc(rest, isFilled) {
+			return more, nil
+		}
+		_, second, _ := bytes.Cut(line, []byte{separator})
+		return more, each(csvRow{number, cells, fault, len(second) > 0 && (line[0] == '"' || second[0] == '"' || second[0] == ' ')})
+	})
+}
+
+func isFilled(s string) bool { return trim(s) != "" }
+
+func (f *File) loadCSV(text io.Reader, head []byte) error {
+	s, err := f.shapeOf(head)
+	if err != nil {
+		return err
+	}
+	f.format, f.separator, f.header, f.width = "csv", s.separator, s.header.line, s.width()
+	if s.separator == noSeparator {
+		f.format = "list"
+	}
+	for i := range f.width {
+		f.addColumn(cellAt(s.header.cells, i))
+	}
+	f.unnamed = s.known == 0
+	var cells []cell
+	return f.eachRow(text, s.separator, func(r csvRow) error {
+		hasURL := slices.ContainsFunc(r.cells, isURL)
+		switch {
+		case r.line == f.header, r.line < f.header && (!hasURL || strings.HasPrefix(r.cells[0], "#")):
+			return nil
+		case r.line < f.header:
+			r.fault = fmt.Sprintf("This row is above the header, in line %d. Move it below, if it is a link.", f.header)
+		case r.fault != "":
+		case !hasURL && f.header != 0 && slices.EqualFunc(r.cells, s.header.cells, sameName): // two exports were joined
+			return nil
+		case len(r.cells) > f.width:
+			r.fault = fmt.Sprintf("This row has %d cells, and the table has %d columns. Put quotes around a cell that holds %q.", len(r.cells), f.width, s.separator)
+		case s.separator == noSeparator && hasURL && hasSecondCell(r.cells[0], f.header != 0):
+			r.fault = "This line seems to have more than one URL, or a second cell that the other lines lack. Give each URL a line of its own, or give the file a header."
+		}
+		cells = cells[:0]
+		for i, text := range r.cells {
+			if i == len(f.columns) {
+				f.addColumn("")
+			}
+			cells = append(cells, cell{column: f.columns[i], text: text})
+		}
+		return f.add(r.line, cells, r.fault)
+	})
+}
+
+var (
+	secondURL  = regexp.MustCompile(`(?i) https?://`)
+	secondCell = regexp.MustCompile(`(?i)[\t;,|] |^[^?#]*[\t;,|]https?://`)
+)
+
+// hasSecondCell reports whether a line of a list is more than a URL. Under a header, any separator is part of one.
+func hasSecondCell(url string, hasHeader bool) bool {
+	if strings.Count(url, ":") == 1 && !strings.Contains(url, " ") {
+		return false // as nearly every line is
+	}
+	return secondURL.MatchString(url) || !hasHeader && secondCell.MatchString(url)
 }
 
 // swallowsRows reports whether a quoted cell begins in one row and ends in the
 // same column of another. A program that quotes nothing writes that for the
-// titles `"Best` and `TV 55"`. Our own files quote properly, and may hold any title.
-func (t *table) swallowsRows(l *line) bool {
-	if l.breaks == 0 || t.layout[fieldGenerated] != absent {
-		return false
-	}
-	target, separator := t.layout[fieldTarget], string(t.separator)
-	for column, c := range l.cells {
-		start, end := strings.IndexAny(c.text, "\r\n"), strings.LastIndexAny(c.text, "\r\n")
-		if start < 0 || strings.Count(c.text[:start], separator) != len(l.cells)-1-column || strings.Count(c.text[end+1:], separator) != column {
+// titles `"Best` and `TV 55"`.
+func (f *File) swallowsRows(r *row) bool {
+	separator, width := string(f.separator), len(r.used)
+	for i, c := range r.cells[:width] {
+		if strings.IndexByte(c.text, '\n') < 0 && strings.IndexByte(c.text, '\r') < 0 {
 			continue
 		}
-		if target < column && isURL(strings.Split(c.text[end+1:], separator)[target]) ||
-			column < target && target < len(l.cells) && isURL(strings.Split(c.text[:start], separator)[target-column]) {
+		first := strings.Split(c.text[:strings.IndexAny(c.text, "\r\n")], separator)
+		last := strings.Split(c.text[strings.LastIndexAny(c.text, "\r\n")+1:], separator)
+		if len(first) == width-i && len(last) == i+1 && slices.ContainsFunc(slices.Concat(first[1:], last[:i]), isURL) {
 			return true
 		}
 	}
 	return false
 }
 
-// hasSecondCell reports whether a separator in a URL is followed by a space or,
-// before any query, by another URL.
-func hasSecondCell(url string) bool {
-	if _, rest, _ := strings.Cut(url, ":"); !strings.Contains(rest, ":") && !strings.Contains(rest, " ") {
-		return false // as nearly every line of a list does
-	}
-	path := len(url)
-	if i := strings.IndexAny(url, "?#"); i >= 0 {
-		path = i
-	}
-	for i := range len(url) - 1 {
-		if strings.IndexByte(separators, url[i]) >= 0 && (url[i+1] == ' ' || i < path && hasScheme(url[i+1:])) {
-			return true
+// redirectRule matches a line of Netlify's _redirects: a source, a target and perhaps a status, divided by spaces.
+var redirectRule = regexp.MustCompile(`^(https?://[^\s,;|]+[ \t]+(?:https?://|/)\S*[ \t]+\d{3}|[^\s,;|:"]+\t* [ \t]*(?:https?://|/)|/[^\s,;|]*[ \t]+\S+[ \t]+\d{3}!)`)
+
+func isRedirects(head []byte) bool {
+	balance := 0
+	for len(head) > 0 {
+		var line []byte
+		line, head = cutLine(head)
+		if line = bytes.TrimSpace(line); redirectRule.Match(line) && line[0] != '#' {
+			balance += 2
+		} else if len(line) > 0 && line[0] != '#' {
+			balance--
 		}
 	}
-	return false
+	return balance > 0
 }
 
-// laterWords returns the words of text after the first.
-func laterWords(text string) []string {
-	_, rest, _ := strings.Cut(trim(text), " ")
-	return strings.Fields(rest)
-}
-
-// isAside reports whether a line is a comment in a list, or the header again,
-// as where two exports were joined.
-func (t *table) isAside(l *line) bool {
-	if t.separator == noSeparator && strings.HasPrefix(l.cells[0].text, "#") {
-		return true
-	}
-	return t.header != 0 && slices.Equal(l.names(), t.names)
-}
-
-// names returns the line read as a header.
-func (l *line) names() []string {
-	names := make([]string, len(l.cells))
-	for i, c := range l.cells {
-		names[i] = columnName(c.text)
-	}
-	return names
+func (f *File) loadRedirects(text io.Reader) error {
+	f.format, f.width = "redirects", 3
+	from, to, status := f.addColumn("from"), f.addColumn("to"), f.addColumn("redirectStatus")
+	return f.eachLine(text, func(number int, line, _ []byte) (int, error) {
+		rule, _, _ := strings.Cut(strings.ReplaceAll(trim(string(line)), "\t", " "), " #")
+		next := func() (word string) {
+			word, rule, _ = strings.Cut(trim(rule), " ")
+			return word
+		}
+		cells := []cell{{column: from, text: next()}, {column: to, text: next()}, {column: status, text: strings.TrimSuffix(trim(rule), "!")}}
+		switch source, code := cells[0].text, cells[2].text; {
+		case line == nil:
+			return 0, f.add(number, nil, "This line is longer than 1 MiB.")
+		case source == "" || source[0] == '#' && !isURL(cells[1].text) && !isURL(code):
+			return 0, nil
+		case strings.Contains(source, "*") || strings.Contains(source, "/:"):
+			return 0, f.add(number, cells, "This rule is a pattern, and a link has one code. Make a link for each address that you need, or one that forwards the rest of its path.")
+		case source[0] == '#' || code != "" && !isStatus(code):
+			return 0, f.add(number, cells, "This rule is a rewrite, or has conditions. Only a plain redirect can be imported.")
+		}
+		return 0, f.add(number, cells, "")
+	})
 }

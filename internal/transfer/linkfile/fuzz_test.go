@@ -1,38 +1,46 @@
 package linkfile
 
 import (
-	"bufio"
 	"encoding/csv"
 	"encoding/json"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/transform"
 
 	"example.com/urlshort/shortener"
 )
 
-// FuzzOpen holds for any bytes: a file is refused with a message, or each of its
+// FuzzRead holds for any bytes: a file is refused with a message, or each of its
 // records has a line, and is either UTF-8 or a fault that can be shown.
-func FuzzOpen(f *testing.F) {
-	files, err := os.ReadDir("testdata")
-	require.NoError(f, err)
-	for _, file := range files {
-		if !file.IsDir() {
-			f.Add(sampleFile(f, file.Name()))
-		}
+func FuzzRead(f *testing.F) {
+	names, _ := filepath.Glob("../../testkit/apitest/testdata/*/*")
+	require.NotEmpty(f, names)
+	for _, name := range names {
+		file, err := os.ReadFile(name)
+		require.NoError(f, err)
+		f.Add(string(file))
 	}
 	f.Add("a,https://e.test/a,Some title,03/13/2025,5\n")
 	f.Fuzz(func(t *testing.T, file string) {
-		records, err := read(file)
+		read, err := Read(strings.NewReader(file), options())
+		read.Summary()
 		if err != nil {
+			require.NotEmpty(t, shortener.ReasonOf(err))
 			require.Less(t, len(err.Error()), 2000)
+			return
 		}
-		for _, r := range records {
+		read.Warnings()
+		for r := range read.Records() {
+			require.GreaterOrEqual(t, len(read.Cells(&r)), len(read.Header()))
 			require.Positive(t, r.Line)
 			if r.Err != nil {
 				require.NotEmpty(t, shortener.ReasonOf(r.Err))
@@ -42,45 +50,47 @@ func FuzzOpen(f *testing.F) {
 	})
 }
 
-// FuzzCSV checks that whatever encoding/csv reads, we split alike.
-func FuzzCSV(f *testing.F) {
+// FuzzRows checks that rows and line numbers are what encoding/csv makes of the whole file, if it can read that.
+func FuzzRows(f *testing.F) {
 	f.Add("a,\"b\"\"\nc\",\n\nd")
 	f.Fuzz(func(t *testing.T, file string) {
-		theirs := csv.NewReader(strings.NewReader(file))
-		theirs.FieldsPerRecord = -1
-		rows, err := theirs.ReadAll()
-		if err != nil || strings.Contains(file, "\r") || len(file) > maxColumns/2 {
+		whole := csv.NewReader(strings.NewReader(file))
+		whole.FieldsPerRecord = -1
+		if _, err := whole.ReadAll(); err != nil || strings.ContainsAny(file, "\r'`\x1A=") || len(file) > maxColumns/2 {
 			t.Skip()
 		}
-		rest := []byte(file)
-		for _, want := range rows {
-			rest = []byte(strings.TrimLeft(string(rest), "\n"))
-			var l line
-			require.True(t, l.split(rest, ',', true))
-			require.Len(t, l.cells, len(want))
-			for i, c := range l.cells {
-				require.Equal(t, want[i], c.text)
+		whole = csv.NewReader(strings.NewReader(file))
+		whole.FieldsPerRecord = -1
+		rows := table{rows: Buffer{Reserve: options().Reserve}}
+		require.NoError(t, rows.eachRow(iotest.OneByteReader(strings.NewReader(file)), ',', func(got csvRow) error {
+			want, err := whole.Read()
+			for err == nil && !slices.ContainsFunc(want, isFilled) {
+				want, err = whole.Read()
 			}
-			rest = rest[l.size:]
-		}
+			line, _ := whole.FieldPos(0)
+			require.Equal(t, line, got.line)
+			require.True(t, slices.EqualFunc(want, got.cells, func(a, b string) bool { return trim(a) == trim(b) }), "%q, %q", want, got.cells)
+			return err
+		}))
 	})
 }
 
-// FuzzJSON checks that whatever encoding/json reads, we read to its end, and strings alike.
-func FuzzJSON(f *testing.F) {
-	f.Add(`{"a":[1.5e3,true,null,{"b":"\u00e9"}]}`)
-	f.Add(`"\\\/\n"`)
-	f.Fuzz(func(t *testing.T, file string) {
-		j := jsonReader{text: bufio.NewReaderSize(strings.NewReader(file), len(file)+16)}
-		c, err := j.value()
-		if !json.Valid([]byte(file)) || !utf8.ValidString(file) || len(file) > maxDepth {
-			return
+// FuzzMembers checks membersOf against encoding/json, and that lastCommas leaves valid JSON alone.
+func FuzzMembers(f *testing.F) {
+	f.Add(`{"a":[1.5e3,true,null,{"b":"\u00e9,]"}], "\\\"" : {}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var want map[string]json.RawMessage
+		if json.Unmarshal([]byte(text), &want) != nil || want == nil || !utf8.ValidString(text) {
+			t.Skip()
 		}
+		got := map[string]json.RawMessage{}
+		for m := range membersOf(strings.TrimSpace(text)) {
+			got[m.key] = json.RawMessage(m.value)
+		}
+		require.Equal(t, want, got)
+		same, _, err := transform.String(new(lastCommas), text)
 		require.NoError(t, err)
-		require.Equal(t, endOfText, j.peek())
-		if want := ""; json.Unmarshal([]byte(file), &want) == nil {
-			require.Equal(t, want, c.text)
-		}
+		require.Equal(t, text, same)
 	})
 }
 

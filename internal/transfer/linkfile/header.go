@@ -1,295 +1,203 @@
 package linkfile
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
+	"unicode"
 )
-
-// sampleLines is how many lines decide what the columns hold.
-const sampleLines = 500
 
 // separators are tried in this order, the least likely to be part of a URL first.
 const separators = "\t;,|"
 
-// A sample is the first lines of a file, split at one separator.
-type sample struct {
+const addHeader = `add a first line that names the columns, such as "url,code,title,hits", or "url" alone for a list of URLs`
+
+// A shape is one way to read the first lines of a file as a table.
+type shape struct {
 	separator byte
-	lines     []line
+	rows      []csvRow // those below the header
+	header    csvRow
+	known     int  // of the header's names
+	late      bool // a URL stands above the header
 }
 
-// detectTable finds a table's separator and what its columns mean.
-func detectTable(head []byte, whole bool, now time.Time) (*table, error) {
-	if lostLineEnds(head) {
-		return nil, errors.New("the file's lines have run together, as curl -d @FILE makes them; send it with curl --data-binary @FILE")
-	}
-	if end := bytes.LastIndexAny(head, "\r\n"); !whole && end >= 0 {
-		head = head[:end]
-	}
-	var samples []sample
-	for _, separator := range []byte(separators) {
-		samples = append(samples, sampleOf(head, separator))
-	}
-	list := sampleOf(head, noSeparator)
-
-	var best header
-	for _, s := range append([]sample{list}, samples...) {
-		if h := s.findHeader(); h.beats(best) {
-			best = h
+// shapeOf finds a table's separator and its header, if it has one.
+func (f *File) shapeOf(head []byte) (shape, error) {
+	var shapes []shape
+	var best shape
+	for _, separator := range []byte(string(noSeparator) + separators) {
+		s, cells := shape{separator: separator}, 0
+		err := f.eachRow(bytes.NewReader(head), separator, func(r csvRow) error {
+			if cells += len(r.cells); r.fault == "" && (len(s.rows) < 2 || len(s.rows) < sampleValues && cells < maxColumns) {
+				r.cells = slices.Clone(r.cells)
+				s.rows = append(s.rows, r)
+			}
+			return nil
+		})
+		if err != nil {
+			return s, err
 		}
-	}
-	if best.names == nil {
-		return detectHeadless(samples, list, now)
+		if shapes = append(shapes, s); f.withHeader(s).beats(best) {
+			best = f.withHeader(s)
+		}
 	}
 	// "URL" alone says that a comma is part of one. "Links" may be just a title.
-	if best.separator == noSeparator && !strings.HasSuffix(best.names[0], "url") {
-		if t, err := detectHeadless(samples, list, now); err == nil && t.separator != noSeparator {
-			return t, nil
-		}
+	if best.known > 0 && (best.separator != noSeparator || strings.HasSuffix(columnName(best.header.cells[0]), "url")) {
+		return best, nil
 	}
-	return best.table()
-}
-
-// One URL may hold another, but after "=" or, as in a web archive, after one "/".
-var (
-	gluedURLs   = regexp.MustCompile(`(?i)^https?://\S*([a-z0-9]|/https?://\S*/)https?://`)
-	gluedHeader = regexp.MustCompile(`(?i)^[^:]*(url|link|target)[^:]*https?://`)
-)
-
-// lostLineEnds reports whether a file is one line that was meant to be several.
-func lostLineEnds(file []byte) bool {
-	if bytes.ContainsAny(file, "\r\n") {
-		return false
+	bare, err := withoutNames(shapes)
+	if best.known > 0 && (err != nil || bare.separator == noSeparator) {
+		return best, nil
 	}
-	before, _, _ := bytes.Cut(file, []byte("://"))
-	cells := bytes.FieldsFunc(before, func(r rune) bool { return strings.ContainsRune(separators, r) })
-	oneRow := len(cells) == 2 && isURL(string(cells[1])+"://") // "my-link,https://…"
-	return gluedURLs.Match(file) || gluedHeader.Match(file) && !oneRow
+	return bare, err
 }
 
-func sampleOf(head []byte, separator byte) sample {
-	s := sample{separator: separator}
-	// An error only ends the sample. The survey meets it again, if it matters.
-	_ = eachLine(bufio.NewReaderSize(bytes.NewReader(head), len(head)+1), separator, func(l *line) error {
-		kept := *l
-		kept.cells = slices.Clone(l.cells)
-		for i := range kept.cells {
-			kept.cells[i].text, _ = toUTF8(kept.cells[i].text)
-		}
-		if s.lines = append(s.lines, kept); len(s.lines) == sampleLines {
-			return errors.New("the sample is full")
-		}
-		return nil
-	})
-	return s
-}
-
-// urlColumns counts, for each column, the lines that have a URL in it.
-func urlColumns(lines []line) (counts []int) {
-	for _, l := range lines {
-		for i, c := range l.cells {
-			if i == len(counts) {
-				counts = append(counts, 0)
-			}
-			if c.isURL() {
-				counts[i]++
-			}
-		}
-	}
-	return counts
-}
-
-// A header is a line that may be the one that names the columns.
-type header struct {
-	separator byte
-	line      line
-	names     []string
-	known     int
-	late      bool // a URL stands above it
-	below     []line
-}
-
-// findHeader returns the line with the most known names: a title, details of
-// the export or a row of group names may stand above it.
-func (s sample) findHeader() (best header) {
+// withHeader takes the line with the most known names for the header: a title,
+// details of the export or a row of group names may stand above it.
+func (f *File) withHeader(s shape) (best shape) {
 	late := false
-	for i, l := range s.lines {
-		if slices.ContainsFunc(l.cells, func(c cell) bool { return strings.Contains(c.text, "://") }) {
-			late = true
+	for i, r := range s.rows {
+		if slices.ContainsFunc(r.cells, func(c string) bool { return strings.Contains(c, "://") }) {
+			late = late || !strings.HasPrefix(r.cells[0], "#")
 			continue
 		}
-		h := header{separator: s.separator, line: l, names: l.names(), late: late, below: s.lines[i+1:]}
+		h := shape{separator: s.separator, header: r, rows: s.rows[i+1:], late: late}
+		for _, c := range r.cells {
+			if f.means(c) {
+				h.known++
+			}
+		}
 		// "URL," is a header of two columns, and not one name with a comma.
-		if len(l.cells) == 1 && (s.separator != noSeparator || strings.ContainsAny(l.cells[0].text, separators)) {
-			continue
-		}
-		if h.known = known(h.names); h.plausible() && h.beats(best) {
+		whole := len(r.cells) > 1 || s.separator == noSeparator && !strings.ContainsAny(r.cells[0], separators)
+		if whole && (h.known > 1 || h.known == 1 && !late && h.plausible()) && h.beats(best) {
 			best = h
 		}
 	}
 	return best
 }
 
-// plausible tells a header from a title or a bad row that holds a known word.
-func (h header) plausible() bool {
-	if h.known != 1 {
-		return h.known > 1
-	}
-	if h.late {
-		return false
-	}
-	named := len(slices.DeleteFunc(slices.Clone(h.names), func(name string) bool { return name == "" }))
-	target := bestColumn(fieldTarget, h.names, anyColumn)
-	if h.separator == noSeparator { // "Links" above a table is a title
-		return target != absent && (len(h.below) == 0 || !hasColumns(h.below[0]))
-	}
-	urls := urlColumns(h.below)
-	return named > 1 || target != absent && (len(urls) <= target || urls[target] > 0)
-}
-
-// hasColumns reports whether a whole line is plainly more than a URL.
-func hasColumns(l line) bool {
-	if len(l.cells) == 0 {
+// plausible tells a header with one known name from a title that holds such a word.
+func (s shape) plausible() bool {
+	if len(slices.DeleteFunc(slices.Clone(s.header.cells), func(c string) bool { return c == "" })) > 1 {
 		return true
 	}
-	text := trim(l.cells[0].text)
-	return strings.Contains(text, "\t") || !isURL(text) && strings.ContainsAny(text, separators)
+	i := slices.IndexFunc(s.header.cells, func(c string) bool { return isTargetName(columnName(c)) })
+	if i < 0 || len(s.rows) == 0 {
+		return i >= 0
+	}
+	if first := s.rows[0].cells[0]; s.separator == noSeparator {
+		return !strings.Contains(first, "\t") && (isURL(first) || !strings.ContainsAny(first, separators))
+	}
+	return slices.ContainsFunc(s.rows, func(r csvRow) bool { return isURL(cellAt(r.cells, i)) })
 }
 
-func (h header) beats(other header) bool {
+func (s shape) beats(other shape) bool {
 	switch {
-	case h.names == nil || other.names == nil:
-		return h.names != nil
-	case h.late != other.late:
+	case s.known == 0 || other.known == 0:
+		return s.known > 0
+	case s.late != other.late:
 		return other.late
-	case h.known != other.known:
-		return h.known > other.known
+	case s.known != other.known:
+		return s.known > other.known
 	}
-	return !h.late && h.line.number > other.line.number
+	return !s.late && s.header.line > other.header.line
 }
 
-func (h header) table() (*table, error) {
-	urls := append(urlColumns(h.below), make([]int, len(h.names))...)[:len(h.names)]
-	target, err := h.target(urls)
-	if err != nil {
-		return nil, err
-	}
-	t := &table{separator: h.separator, layout: layoutOf(h.names, target), header: h.line.number, names: h.names, width: h.width()}
-	for _, column := range t.layout {
-		if column != absent && h.names[column] != "" && slices.Contains(h.names[column+1:], h.names[column]) {
-			return nil, fmt.Errorf("the header in line %d has two columns named %s; rename or remove one", t.header, h.heading(column))
+// withoutNames chooses by the rows that have a URL. The first shape is the list.
+func withoutNames(shapes []shape) (shape, error) {
+	best, found := shapes[0], 0
+	for _, s := range shapes[1:] {
+		rows := slices.DeleteFunc(slices.Clone(s.rows), func(r csvRow) bool { return !slices.ContainsFunc(r.cells, isURL) })
+		isTable, err := separates(s.separator, rows)
+		if err != nil {
+			return s, err
 		}
-	}
-	return t, h.checkUnknownURLs(t.layout, urls)
-}
-
-// checkUnknownURLs refuses a table without codes if it seems to have both short
-// and long URLs, one of them under a name that we do not know. It would else
-// come in under new keys, perhaps with the old short links as its targets.
-func (h header) checkUnknownURLs(l layout, urls []int) error {
-	if l[fieldCode] != absent || l[fieldShortURL] != absent || l[fieldMoreCodes] != absent {
-		return nil
-	}
-	target := l[fieldTarget]
-	mayBeShort := slices.ContainsFunc(meanings[h.names[target]], func(m meaning) bool { return m.field == fieldShortURL })
-	for i, n := range urls {
-		if i == target || meanings[h.names[i]] != nil {
+		if !isTable || len(rows) <= found {
 			continue
 		}
-		if areShortLinks(columnOf(h.below, i)) {
-			return fmt.Errorf(`the column %s seems to hold short links; call it "shortUrl" to keep their codes, or remove it`, h.heading(i))
-		}
-		if n*2 > urls[target] && mayBeShort && areShortLinks(columnOf(h.below, target)) {
-			return fmt.Errorf(`the columns %s and %s both hold URLs; call the one with the long URLs "longUrl"`, h.heading(target), h.heading(i))
-		}
-	}
-	return nil
-}
-
-// areShortLinks reports whether values are several, and each a different word
-// after one and the same host. A word with a dot is more likely a file.
-func areShortLinks(values []string) bool {
-	hosts, codes := map[string]bool{}, map[string]bool{}
-	for _, v := range values {
-		code, ok := cutHost(v)
-		if !ok || !isWord(code) || strings.Contains(code, ".") {
-			return false
-		}
-		hosts[v[:strings.LastIndex(v, code)]], codes[code] = true, true
-	}
-	return len(values) > 1 && len(hosts) == 1 && len(codes) == len(values)
-}
-
-// target chooses the column of targets: by its name or, failing that, because
-// it alone holds URLs.
-func (h header) target(urls []int) (int, error) {
-	named := bestColumn(fieldTarget, h.names, anyColumn)
-	// Beside "Destination", "Link" is the short link even if every destination is
-	// bad. But "Target" may be an audience, and "Address" a street.
-	if named != absent && urls[named] == 0 && h.holdsWords(named) {
-		if other := bestColumn(fieldTarget, h.names, func(i int) bool { return urls[i] > 0 }); other != absent {
-			return other, nil
-		}
-	}
-	if named != absent {
-		return named, nil
-	}
-	var candidates []int
-	for i, n := range urls {
-		if n > 0 && meanings[h.names[i]] == nil {
-			candidates = append(candidates, i)
-		}
-	}
-	switch len(candidates) {
-	case 0:
-		return absent, fmt.Errorf("the file has no URL column: the header in line %d names none; call the column of long URLs \"url\"", h.line.number)
-	case 1:
-		return candidates[0], nil
-	}
-	return absent, fmt.Errorf("the columns %s and %s both hold URLs; call the one with the long URLs \"url\"", h.heading(candidates[0]), h.heading(candidates[1]))
-}
-
-// holdsWords reports whether a column has text, and none that is like an address.
-func (h header) holdsWords(column int) bool {
-	values := columnOf(h.below, column)
-	return len(values) > 0 && !slices.ContainsFunc(values, func(v string) bool { return strings.ContainsAny(v, "./:") })
-}
-
-// columnOf returns the cells of a column that are not empty.
-func columnOf(lines []line, column int) (values []string) {
-	for _, l := range lines {
-		if column < len(l.cells) {
-			if text := trim(unguard(l.cells[column].text)); text != "" {
-				values = append(values, text)
+		best, found = shape{separator: s.separator, rows: rows}, len(rows)
+		// Words that stand right above the first URL are a header in another language.
+		if i := slices.IndexFunc(s.rows, func(r csvRow) bool { return r.line == rows[0].line }); i > 0 {
+			above := s.rows[i-1]
+			if len(above.cells) == best.width() && !slices.ContainsFunc(above.cells, func(c string) bool { return c == "" || strings.ContainsAny(c, "./:") }) {
+				best.header = above
 			}
 		}
 	}
-	return values
+	urls := slices.DeleteFunc(slices.Clone(best.rows), func(r csvRow) bool { return !slices.ContainsFunc(r.cells, isURL) })
+	switch {
+	case len(urls) == 0 && slices.ContainsFunc(best.rows, func(r csvRow) bool { return !strings.HasPrefix(r.cells[0], "#") }):
+		return best, refuse(`the file has no URL column: no header names one, and no cell starts with http:// or https://; call the column of long URLs "url"`)
+	case found == 0 && len(urls) > 1 && !slices.ContainsFunc(urls, func(r csvRow) bool { return !strings.Contains(r.cells[0], " ") }):
+		return best, refuse("every URL is followed by a space and more text; separate columns by commas or tabs, and %s", addHeader)
+	}
+	return best, nil
 }
 
-// width is the header's, unless every row has empty cells beyond that. An extra
-// cell in only some rows means that a separator has shifted them.
-func (h header) width() int {
-	width := maxColumns
-	for _, l := range h.below {
-		if l.fault == "" {
-			width = min(width, len(l.cells))
+// separates reports whether separator divides these rows, which each have a URL,
+// into columns. Commas, semicolons and bars may as well be part of a URL.
+func separates(separator byte, rows []csvRow) (bool, error) {
+	var split, sure, likely, wordy int
+	for _, r := range rows {
+		if len(r.cells) == 1 {
+			continue
+		}
+		split++
+		first, second := r.cells[0], r.cells[1]
+		word := isCode(second) && unicode.IsLetter([]rune(strings.Trim(second, "/"))[0])
+		switch {
+		case separator == '\t' || !isURL(first) || r.spaced || strings.Contains(second, " "):
+			sure++
+		case second == "" || !strings.ContainsAny(first, "?#@") && (word || isURL(second) || isCount(second) || isDate(second)):
+			likely++
+		case word:
+			wordy++
 		}
 	}
-	if width == maxColumns || width <= len(h.names) {
-		return len(h.names)
+	switch {
+	case sure*2 > len(rows), split == len(rows) && sure+likely > 0:
+		return true, nil
+	case (sure+likely)*2 > len(rows), wordy == len(rows) && wordy > 1:
+		return false, refuse("the file has no header, and %q may separate columns or be part of the URLs; %s", separator, addHeader)
 	}
-	for column := len(h.names); column < width; column++ {
-		if columnOf(h.below, column) != nil {
-			return len(h.names)
-		}
-	}
-	return width
+	return false, nil
 }
 
-func (h header) heading(column int) string { return quote(trim(h.line.cells[column].text)) }
+// width is the header's, unless every row has empty cells beyond that: an extra
+// cell in only some rows means that a separator has shifted them. Without a
+// header it is the commonest; of two as common, the larger.
+func (s shape) width() int {
+	counts, usual, named := map[int]int{}, 1, len(s.header.cells)
+	for _, r := range s.rows {
+		n := len(r.cells)
+		if counts[n]++; counts[n] > counts[usual] || counts[n] == counts[usual] && n > usual {
+			usual = n
+		}
+	}
+	if named > 0 && (usual < named || slices.ContainsFunc(s.rows, func(r csvRow) bool {
+		return len(r.cells) < usual || slices.ContainsFunc(r.cells[named:usual], isFilled)
+	})) {
+		return named
+	}
+	return usual
+}
+
+func cellAt(cells []string, i int) string {
+	if i < len(cells) {
+		return cells[i]
+	}
+	return ""
+}
+
+// One URL may hold another, but after "=" or, as in a web archive, after one "/".
+var (
+	gluedURLs   = regexp.MustCompile(`(?i)^https?://\S*([a-z0-9]|/https?://\S*/)https?://`)
+	gluedHeader = regexp.MustCompile(`(?i)^[^:]*(url|link|target)[^:]*https?://`)
+	oneRow      = regexp.MustCompile(`(?i)^[^\t;,|]*[\t;,| ]+https?://`) // my-link,https://…
+)
+
+// lostLineEnds reports whether a file is one line that was meant to be several.
+func lostLineEnds(file []byte) bool {
+	return !bytes.ContainsAny(file, "\r\n") && (gluedURLs.Match(file) || gluedHeader.Match(file) && !oneRow.Match(file))
+}

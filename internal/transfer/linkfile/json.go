@@ -1,27 +1,43 @@
 package linkfile
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/transform"
 )
 
 // A link in JSON is an object, whose members are its cells. Links come one to a
-// line, in an array, or inside the wrapping of some API:
+// line, in an array, under their codes, or inside the wrapping of some API:
 //
-//	{"data": [link, …]}                          Kutt
+//	{"tea": "https://…", "jam": link}            a map
+//	{"data": [link, …]}                          Kutt, phpMyAdmin
 //	{"shortUrls": {"data": [link, …]}}           Shlink
 //	{"links": {"link_1": link, "link_2": …}}     YOURLS
 //
 // Several documents may follow each other, as the pages of an API do.
 
-// wrappers are the members in which links are looked for.
-var wrappers = []string{"data", "links", "shorturls", "shortlinks", "items", "urls", "result", "results", "records", "rows"}
+var (
+	// wrappers are the members in which links are looked for.
+	wrappers = strings.Fields("data links shorturls shortlinks items urls redirects result results records rows")
+	// pageLinks are the keys under which an API names its own pages.
+	pageLinks = strings.Fields("self first last prev previous next")
+)
 
-// maxNames bounds the cache of member names, which a file could fill with new ones.
-const maxNames = 1024
+const (
+	maxDepth = 32
+	// maxMembers is more than any link has. An object with more is a map.
+	maxMembers = 256
+	// maxKeys bounds the columns of a file in which every item has keys of its own.
+	maxKeys = 1024
+)
 
 func startsJSON(text []byte) bool {
 	if rest, ok := bytes.CutPrefix(text, []byte("[")); ok { // "[Draft] Links" is a title
@@ -39,207 +55,276 @@ func isJSONLines(text []byte) bool {
 	return first[0] == '{' && (json.Valid(first) || !bytes.HasSuffix(bytes.TrimSpace(first), []byte("[")) && bytes.HasPrefix(second, []byte("{")) && json.Valid(second))
 }
 
-// A jsonWalk is one pass over a file.
+// A member is a key of an object, and its value as JSON.
+type member struct{ key, value string }
+
+// A jsonWalk finds the links in a file. It goes token by token until it meets a
+// link, and then takes that link's siblings whole, which is ten times as fast.
 type jsonWalk struct {
-	jsonReader
-	each    func(*row) error
-	row     row
-	names   map[string]label // of each key met
-	items   int              // rows that came from inside a document
-	rows    int
-	targets int      // rows that have a member for the target
-	spare   []object // for each depth, the object last read there
-	layout  layout   // of the link before, which the next mostly shares
-	laidOut []string // its names
+	*File
+	in      *json.Decoder
+	byKey   map[string]*column
+	cells   []cell
+	members []member
+	fault   string
+	line    int // in JSON lines; else items are numbered
 }
 
-// A label is a member's columnName, with what that means.
-type label struct {
-	name    string
-	meaning []meaning
-}
-
-func labelOf(name string) label { return label{name, meanings[name]} }
-
-// An object is the members of a JSON object that have a known name.
-type object struct {
-	names []string
-	cells []cell
-}
-
-func jsonScanner(oneLine bool) scanner {
-	return func(text *bufio.Reader, each func(*row) error) error {
-		w := jsonWalk{
-			jsonReader: jsonReader{text: text, line: 1, oneLine: oneLine},
-			each:       each, names: map[string]label{}, spare: make([]object, maxDepth+1), layout: emptyLayout(),
-		}
-		for w.peek() != endOfText {
-			if err := w.document(); err != nil {
-				return err
-			}
-		}
-		if w.rows > 0 && w.targets == 0 {
-			return errors.New(`the JSON has no URL column: send a list of objects that each have "longUrl" or "url", alone or under "data", "links" or "items"`)
-		}
-		return nil
+func (f *File) loadJSON(text io.Reader, lines bool) error {
+	w := &jsonWalk{File: f, byKey: map[string]*column{}}
+	defer func() { f.width = len(f.columns) }()
+	if f.format = "json"; !lines {
+		return w.documents(text)
 	}
+	links := false
+	return f.eachLine(text, func(number int, line, _ []byte) (_ int, err error) {
+		w.line = number
+		value, before := bytes.TrimSuffix(bytes.TrimSpace(line), []byte(",")), f.count
+		switch {
+		case line == nil:
+			return 0, f.add(number, nil, "This line is longer than 1 MiB.")
+		case len(value) == 0:
+			return 0, nil
+		case links && json.Valid(value):
+			return 0, w.item(string(value))
+		}
+		if err = w.documents(bytes.NewReader(value)); err != nil && f.count == before {
+			return 0, f.add(number, []cell{{column: w.column("line"), text: string(value)}}, "This line is broken JSON.")
+		}
+		if links = w.line != 0 && f.count > before; links {
+			f.format = "jsonl"
+		}
+		return 0, err
+	})
 }
 
-func (w *jsonWalk) document() (err error) {
-	line, items := w.line, w.items
-	switch w.peek() {
-	case '{':
-		_, err = w.object(line, true, true)
-	case '[':
-		err = w.array(true)
-	default:
-		err = w.expected("an object or a list")
-	}
-	if broken, ok := errors.AsType[*syntaxError](err); ok && w.oneLine && w.items == items {
-		w.depth = 0
-		w.nextLine()
-		w.row = row{line: line, err: rowError(malformed, "This line is broken JSON: %s.", broken.cause)}
-		return w.emit()
+func (w *jsonWalk) documents(text io.Reader) (err error) {
+	source := &jsonSource{walk: w, text: transform.NewReader(text, new(lastCommas))}
+	w.in = json.NewDecoder(source)
+	w.in.UseNumber()
+	for err == nil && w.in.More() {
+		_, err = w.next(0)
 	}
 	if err == nil {
-		w.take(',')
+		if _, err = w.in.Token(); errors.Is(err, io.EOF) {
+			return nil
+		}
+	}
+	if _, broken := errors.AsType[*json.SyntaxError](err); broken || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		unread, _ := io.ReadAll(w.in.Buffered())
+		line := max(w.line, 1) + source.lines - bytes.Count(bytes.TrimLeft(unread, ", \t\r\n"), []byte("\n"))
+		return refuse("the JSON is broken, or cut short, in or after line %d (%v)", line, err)
 	}
 	return err
 }
 
-// array reads a list of links, each an object or a bare URL.
-func (w *jsonWalk) array(mayWrap bool) error {
-	return w.elements(']', func() error {
-		if w.peek() == '{' {
-			_, err := w.object(0, mayWrap, true)
-			return err
+// next reads a value that is a link, or holds links. It reports whether it was one.
+func (w *jsonWalk) next(depth int) (bool, error) {
+	token, err := w.in.Token()
+	if err != nil {
+		return false, err
+	}
+	if _, opens := token.(json.Delim); opens {
+		return w.enter(token, depth, true)
+	}
+	if depth == 0 {
+		return false, refuse("the JSON has %s where an object or a list should be", quote(fmt.Sprint(token)))
+	}
+	value, _ := json.Marshal(token) // it has just been read
+	return true, w.item(string(value))
+}
+
+// enter reads the list or object that token has opened.
+func (w *jsonWalk) enter(token json.Token, depth int, mayBeLink bool) (isLink bool, err error) {
+	if depth > maxDepth {
+		return false, refuse("the JSON is nested too deeply")
+	}
+	if token == json.Delim('{') {
+		return w.object(depth, mayBeLink)
+	}
+	var value json.RawMessage
+	for links := false; err == nil && w.in.More(); {
+		if w.line = 0; !links {
+			links, err = w.next(depth + 1)
+		} else if err = w.in.Decode(&value); err == nil {
+			err = w.item(string(value))
 		}
-		c, err := w.value()
+	}
+	if err == nil {
+		_, err = w.in.Token()
+	}
+	return false, err
+}
+
+func (w *jsonWalk) object(depth int, mayBeLink bool) (isLink bool, err error) {
+	var members []member
+	before, line, wraps, mapped := w.count, w.line, false, false
+	for w.in.More() {
+		token, err := w.in.Token()
 		if err != nil {
-			return err
+			return false, err
 		}
-		if c.isURL() {
-			w.targets++
+		key, _ := token.(string)
+		var value json.RawMessage
+		if mapped || !slices.Contains(wrappers, columnName(key)) || namesLink(members) {
+			err = w.in.Decode(&value)
+		} else if token, err = w.in.Token(); token == json.Delim('[') || token == json.Delim('{') {
+			_, err = w.enter(token, depth+1, false)
+			wraps, value = true, []byte("null")
+		} else {
+			value, _ = json.Marshal(token)
 		}
-		w.items++
-		w.row = row{line: w.items}
-		w.row.cells[fieldTarget] = c
-		return w.emit()
-	})
+		if members = append(members, member{key, string(value)}); err == nil && (mapped || len(members) > maxMembers) {
+			members, mapped, err = nil, true, w.entries(members)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	if _, err := w.in.Token(); err != nil || mapped {
+		return false, err
+	}
+	switch {
+	case wraps && (w.count > before || !namesLink(members)): // a link may have an empty "data"
+		w.notePages(members)
+	case len(members) > 0 && members[0].key == "type" && slices.Contains([]string{`"header"`, `"database"`}, members[0].value): // phpMyAdmin's
+	case w.isMap(members) && (depth == 0 || !mayBeLink || len(members) == 1):
+		return false, w.entries(members)
+	case mayBeLink && (len(members) > 0 || depth > 0):
+		w.line = line
+		return true, w.link(members)
+	default:
+		w.notePages(members)
+	}
+	return false, nil
 }
 
-// object reads an object that may wrap links, or be one, or either. A line of
-// 0 numbers it as an item. It reports whether it did wrap links.
-func (w *jsonWalk) object(line int, mayWrap, mayBeLink bool) (wraps bool, err error) {
-	o, items := &w.spare[w.depth], w.items
-	o.names, o.cells = o.names[:0], o.cells[:0]
-	err = w.members(func(key []byte) error {
-		l, next := w.label(key), w.peek()
-		wrapper := mayWrap && (next == '[' || next == '{') && !o.isLink()
-		switch {
-		case wrapper && next == '[' && slices.Contains(wrappers, l.name):
-			wraps = true
-			return w.array(false)
-		case wrapper && slices.Contains(wrappers, l.name):
-			inside, err := w.object(0, true, false)
-			wraps = wraps || inside
-			return err
-		case wrapper && next == '{' && bytes.HasPrefix(key, []byte("link_")):
-			wraps = true
-			_, err := w.object(0, false, true)
-			return err
-		case next == '{' && l.meaning == nil:
-			return w.members(func(key []byte) error { return w.member(o, labelOf(l.name+w.label(key).name)) })
+// namesLink reports whether members leave no doubt that their object is a link.
+func namesLink(members []member) bool {
+	has := func(field string) bool {
+		return slices.ContainsFunc(members, func(m member) bool { return slices.Contains(columnNames[field], columnName(m.key)) })
+	}
+	return has("longUrl") && has("code")
+}
+
+// isMap reports whether most members lead to a URL, under a key that names no field.
+func (w *jsonWalk) isMap(members []member) bool {
+	codes, urls, paging := 0, 0, true
+	for _, m := range members {
+		name := columnName(m.key)
+		if name == "longurl" || name == "url" && len(members) < 3 {
+			return false
 		}
-		return w.member(o, l)
-	})
-	wraps = wraps && (w.items > items || !o.isLink()) // a link may have an empty "data"
-	if err != nil || wraps || !mayBeLink {
-		return wraps, err
+		paging = paging && slices.Contains(pageLinks, name)
+		if isURL(unquote(m.value)) || m.value[0] == '{' && strings.Contains(m.value, `"http`) || strings.HasPrefix(m.key, "/") {
+			if urls++; !w.means(m.key) || m.key[0] == '/' {
+				codes++
+			}
+		}
 	}
-
-	if line == 0 {
-		w.items++
-		line = w.items
-	}
-	if !slices.Equal(o.names, w.laidOut) {
-		w.laidOut, w.layout = append(w.laidOut[:0], o.names...), layoutOf(o.names, bestColumn(fieldTarget, o.names, anyColumn))
-	}
-	target := w.layout[fieldTarget]
-	if target != absent {
-		w.targets++
-	}
-	w.layout.fill(&w.row, line, o.cells, target != absent && o.names[target] == templateColumn)
-	return false, w.emit()
+	return !paging && (codes*2 > len(members) || codes*2 == len(members) && urls == len(members))
 }
 
-// isLink reports whether the members so far leave no doubt that o is a link.
-func (o *object) isLink() bool {
-	return bestColumn(fieldTarget, o.names, anyColumn) != absent && bestColumn(fieldCode, o.names, anyColumn) != absent
-}
-
-// member reads a value, and keeps it if its name is known.
-func (w *jsonWalk) member(o *object, l label) (err error) {
-	var c cell
-	name, meaning := l.name, l.meaning
-	if meaning != nil && w.peek() == '[' && (meaning[0].field == fieldTags || meaning[0].field == fieldMoreCodes) {
-		c, err = w.list()
-	} else {
-		c, err = w.value()
-	}
-	if meaning == nil {
-		return err
-	}
-	if i := slices.Index(o.names, name); i < 0 {
-		o.names, o.cells = append(o.names, name), append(o.cells, c)
-	} else if o.cells[i].text != c.text || !slices.Equal(o.cells[i].list, c.list) {
-		o.cells[i].fault = "is given twice"
+// entries adds the links of a map.
+func (w *jsonWalk) entries(members []member) (err error) {
+	for _, m := range members {
+		link := []member{{"url", m.value}}
+		if m.value[0] == '{' {
+			link = slices.Collect(membersOf(m.value))
+		}
+		if !strings.HasPrefix(m.key, "link_") || m.value[0] != '{' { // YOURLS only numbers them
+			link = append(link, member{keyColumn, `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(m.key) + `"`})
+		}
+		if w.line = 0; err == nil {
+			err = w.link(link)
+		}
 	}
 	return err
 }
 
-// list reads an array of texts. An object in it, as Dub has for a tag, stands for its name.
-func (w *jsonWalk) list() (list cell, err error) {
-	size := 0
-	add := func() error {
-		c, err := w.value()
-		const overhead = 16 // of each string in a slice
-		switch size += len(c.text) + overhead; {
-		case c.fault != "":
-			list.fault = "holds something other than text"
-		case size > maxRow:
-			list.fault = "is longer than 1 MiB"
-		case c.text != "":
-			list.list = append(list.list, c.text)
-		}
-		return err
+func (w *jsonWalk) number() int { return cmp.Or(w.line, w.count+1) }
+
+// item adds a link, which may be a bare URL.
+func (w *jsonWalk) item(value string) error {
+	if value[0] != '{' {
+		return w.link([]member{{"url", value}})
 	}
-	err = w.elements(']', func() error {
-		if w.peek() != '{' {
-			return add()
+	w.members = w.members[:0]
+	for m := range membersOf(value) {
+		if w.members = append(w.members, m); len(w.members) > maxMembers {
+			return w.add(w.number(), nil, "This item has more members than any link.")
 		}
-		return w.members(func(key []byte) error {
-			if string(key) == "name" {
-				return add()
+	}
+	if len(w.members) == 1 && w.isMap(w.members) {
+		return w.entries(w.members)
+	}
+	return w.link(w.members)
+}
+
+func (w *jsonWalk) link(members []member) error {
+	w.cells, w.fault = w.cells[:0], ""
+	for _, m := range members {
+		// Kutt's admin list has an object as its "link".
+		if m.value[0] != '{' || w.means(m.key) && m.key != "link" {
+			w.put(m)
+			continue
+		}
+		for inner := range membersOf(m.value) {
+			w.put(member{m.key + "." + inner.key, inner.value})
+		}
+	}
+	return w.add(w.number(), w.cells, w.fault)
+}
+
+func (w *jsonWalk) put(m member) {
+	c := cell{w.column(m.key), m.value, m.value[0] != '"'}
+	if !c.literal {
+		if !w.declared && strings.Contains(c.text, `\`) { // before encoding/json takes it for damaged
+			c.text, _ = w.toUTF8(c.text, w.number())
+		}
+		c.text = unquote(c.text)
+	} else if c.text == "null" || c.text == "[]" || c.text == "{}" {
+		c.text = ""
+	}
+	if c.column.lastRow != w.count+1 {
+		w.cells, c.column.lastRow = append(w.cells, c), w.count+1
+		c.column.items++
+	} else if !slices.Contains(w.cells, c) && w.means(m.key) {
+		w.fault = fmt.Sprintf("This item has %s twice.", quote(m.key))
+	}
+}
+
+// column returns the one column of all the spellings of a key.
+func (w *jsonWalk) column(key string) *column {
+	if c := w.byKey[key]; c != nil {
+		return c
+	}
+	if len(w.byKey) > maxKeys && !w.means(key) {
+		key = "further keys"
+	}
+	c := w.named(columnName(key))
+	if c == nil {
+		c = w.addColumn(key)
+	}
+	if len(w.byKey) <= maxKeys && len(key) < 100 {
+		w.byKey[strings.Clone(key)] = c
+	}
+	return c
+}
+
+// notePages notes what the members beside a list of links say about further pages.
+func (w *jsonWalk) notePages(members []member) {
+	for _, m := range members {
+		n, _ := strconv.Atoi(unquote(m.value))
+		switch columnName(m.key) {
+		case "pagination", "stats", "meta":
+			if m.value[0] == '{' {
+				w.notePages(slices.DeleteFunc(slices.Collect(membersOf(m.value)), func(m member) bool { return m.value[0] == '{' }))
 			}
-			_, err := w.value()
-			return err
-		})
-	})
-	return list, err
-}
-
-func (w *jsonWalk) label(key []byte) label {
-	l, ok := w.names[string(key)]
-	if !ok {
-		if l = labelOf(columnName(string(key))); l.name != "" && len(w.names) < maxNames {
-			w.names[string(key)] = l
+		case "total", "totalitems", "totallinks", "totalcount":
+			w.total = max(w.total, n)
+		case "next", "nextpage", "nextcursor", "hasmore":
+			w.hasNext = !slices.Contains([]string{`""`, "null", "false"}, m.value)
 		}
 	}
-	return l
-}
-
-func (w *jsonWalk) emit() error {
-	w.rows++
-	return w.each(&w.row)
 }

@@ -1,139 +1,155 @@
 // Package linkfile reads links from the files that shorteners export and that
-// people keep in spreadsheets, and writes the two formats of our own.
+// people keep in spreadsheets.
 //
-// There is no parser for each product. A table and a JSON document both come
-// down to rows of named cells, and one table of names says what each cell is:
+// There is no parser for each product. Every format becomes a table of named
+// columns, and a layout gives each field of a link its column:
 //
-//	bytes ─ encoding.go ─┬─ csv.go, header.go, headless.go ─┬─ columns.go ─ row.go ─→ Record
-//	                     └─ json.go, jsonscan.go ───────────┘
+//	bytes ─ text.go ─┬─ csv.go, header.go ─┬─ table.go ─ layout.go ─ row.go, codes.go ─→ Record
+//	                 └─ json.go ───────────┘
 //
-// A file is read twice. Open surveys it, so that whatever is wrong or ambiguous
-// about the whole is known before one link is used; Records then yields the
-// links. Neither pass holds more than one row.
+// Read takes in the whole file, so that whatever is wrong or ambiguous about it
+// is known before one link is used. What it had to assume is in the Summary and
+// the Warnings, and each assumption has an option that corrects it.
 package linkfile
 
 import (
 	"bufio"
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
+	"io"
 	"iter"
+	"strings"
 	"time"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
+
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 )
 
-const (
-	// maxRow bounds a row of a table, and a string or list in JSON. It is far
-	// above any link, so that validation gets to say what is too long.
-	maxRow = 1 << 20
-	// headSize is how much of a file decides its format and its columns.
-	headSize = 256 << 10
-)
+// headSize is how much of a file decides its format and its header.
+const headSize = 64 << 10
 
-// Options say what a file cannot say for itself.
+// Options say what a file cannot say for itself. Fields, Site and Reserve are needed.
 type Options struct {
-	Zone  *time.Location // of times that name none; nil is UTC
-	Order DateOrder      // of dates such as 03/04/2025; if zero, the file must tell
-	Now   time.Time      // without a header, tells a date of creation from an expiry
+	Fields link.Schema
+	// Site returns the domain that a host stands for, and the path that its short
+	// links begin with, such as "go/". It reports false for another's host.
+	Site    func(host string) (domain, base string, ours bool)
+	Reserve Reserve
+	Now     time.Time // without a header, tells a date of creation from an expiry
+	DryRun  bool      // the links will not be kept, so one slow hash will do for all passwords
+	OnPage  bool      // messages name the controls of the web page, and not parameters
+
+	Columns      map[string]string // the heading of a field's column, or "" if it has none
+	Charset      encoding.Encoding
+	Zone         *time.Location // of times that name none; nil is UTC
+	Order        DateOrder      // of dates such as 03/04/2025; if zero, the file must tell
+	Domain       *string        // of rows that name none
+	HereDomain   string         // stands in for a nil Domain, except in our own export
+	ForwardQuery *bool          // of rows that do not say
+	KeepFolder   bool
 }
 
 // A Record is one link of a file, or the reason why a row gave none. The link
 // has been read but not validated. One without a code needs a generated key.
 type Record struct {
-	Line  int // the file's line, or the item's number in a JSON document
-	Link  shortener.Link
-	Err   error // a *shortener.Error
-	Extra bool  // a further code of the row before
+	Line   int // the file's line, or the item's number in a JSON document
+	Link   shortener.Link
+	SameAs string // the stored code of the link that this is a further name of
+	Err    error  // a *shortener.Error
+	Extra  bool   // a further code of the row before
+
+	packed string
 }
 
-// A File is a file whose format is known, and which can be read to its end.
+// Size returns about how many bytes the record holds.
+func (r *Record) Size() int { return len(r.packed) }
+
+// A File is a file that could be read to its end.
 type File struct {
-	data *Buffer
-	scan scanner
-	dialect
+	opts Options
+	table
+	layout
+	survey
+	anyPassword link.Change    // see Options.DryRun
+	draft       shortener.Link // of the row at hand
 }
 
-// A scanner calls each for every row of a text, until each returns an error.
-// The row is valid for that call alone.
-type scanner func(text *bufio.Reader, each func(*row) error) error
-
-// Open detects the format of data and surveys all of it. The text of an error
-// is fit to show: it names the cause and the remedy.
-func Open(data *Buffer, opts Options) (*File, error) {
-	if opts.Zone == nil {
-		opts.Zone = time.UTC
+// Read reads all of body. An error is fit to show: it names the cause and the
+// remedy. The File then still has the Summary that the remedy may need.
+func Read(body io.Reader, opts Options) (*File, error) {
+	opts.Zone = cmp.Or(opts.Zone, time.UTC)
+	f := &File{opts: opts, table: table{rows: Buffer{Reserve: opts.Reserve}}}
+	if err := f.load(body); err != nil {
+		return f, err
 	}
-	text := decodedText(data.reader(false), data.Len())
-	head, err := text.Peek(min(headSize, text.Size()))
-	f := &File{data: data}
-	if f.scan, err = detect(head, err != nil, opts.Now); err != nil {
-		return nil, err
+	if err := f.bind(); err != nil {
+		return f, err
 	}
-	s := survey{zone: opts.Zone}
-	if err := f.scan(text, s.add); err != nil {
-		return nil, err
-	}
-	if f.dialect, err = s.conclude(opts); err != nil {
-		return nil, err
-	}
-	return f, nil
+	return f, f.look()
 }
 
-// Records yields the file's links in order. It frees the buffer as it goes, and
-// so can be used once.
-func (f *File) Records() iter.Seq[Record] {
-	return func(yield func(Record) bool) {
-		stop := errors.New("stopped")
-		// The survey has met every other error that this scan could.
-		_ = f.scan(decodedText(f.data.reader(true), f.data.Len()), func(r *row) error {
-			if !f.records(r, yield) {
-				return stop
-			}
-			return nil
-		})
+// load fills the table, in the way that the head of the file calls for.
+func (f *File) load(body io.Reader) error {
+	text := bufio.NewReaderSize(f.decoded(body), headSize)
+	head, err := text.Peek(headSize)
+	if err != nil && err != io.EOF { //nolint:errorlint // Peek returns io.EOF itself
+		return err
 	}
-}
-
-// detect chooses a scanner by the head of a file, which may be the whole of it.
-func detect(head []byte, whole bool, now time.Time) (scanner, error) {
-	if err := refuseOtherFormats(head); err != nil {
-		return nil, err
+	whole := err != nil
+	if advice := otherFormat(head); advice != "" {
+		return refuse("%s", advice)
 	}
 	start := bytes.TrimSpace(head)
 	switch first, rest := cutLine(start); {
-	case len(start) == 0 && whole:
-		return nil, errors.New("the file is empty; send it as the request's body, as curl --data-binary @FILE does")
+	case len(start) == 0 && whole: // as JSON lines are, when there are no links
+		f.format = "jsonl"
+		return nil
 	case startsJSON(start):
-		return jsonScanner(isJSONLines(start)), nil
+		return f.loadJSON(text, isJSONLines(start))
 	case startsJSON(bytes.TrimSpace(rest)) && !isURL(string(first)):
-		return nil, fmt.Errorf("the file has %s before its JSON; remove what is not JSON, such as comments and code fences", quote(string(first)))
+		return refuse("the file has %s before its JSON; remove what is not JSON, such as comments and code fences", quote(string(first)))
+	case lostLineEnds(head):
+		return refuse("the file's lines have run together%s", f.say(", as curl -d @FILE makes them; send it with curl --data-binary @FILE", "; give each link a line of its own"))
 	}
-	t, err := detectTable(head, whole, now)
-	if err != nil {
-		return nil, err
+	if end := bytes.LastIndexAny(head, "\r\n"); !whole && end >= 0 {
+		head = head[:end]
 	}
-	return t.scan, nil
+	if isRedirects(head) {
+		return f.loadRedirects(text)
+	}
+	return f.loadCSV(text, head)
 }
 
-// cutLine splits text after its first line.
-func cutLine(text []byte) (line, rest []byte) {
-	if i := bytes.IndexAny(text, "\r\n"); i >= 0 {
-		return text[:i], text[i+lineEnd(text[i:]):]
+// Records yields the file's links in order. It frees the file as it goes, and so can be used once.
+func (f *File) Records() iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		var r row
+		for packed := range f.rows.Drain() {
+			// A link that shared the buffer's memory would keep a whole piece alive.
+			if f.unpack(&r, strings.Clone(packed)); !f.isComment(&r) && !f.records(&r, yield) {
+				return
+			}
+		}
 	}
-	return text, nil
 }
 
-// lineEnd returns the length of the line end that text starts with, if any.
-func lineEnd(text []byte) int {
-	switch {
-	case bytes.HasPrefix(text, []byte("\r\n")):
-		return 2
-	case len(text) > 0 && (text[0] == '\r' || text[0] == '\n'):
-		return 1
+// say chooses a remedy that the user can follow.
+func (f *File) say(inRequest, onPage string) string {
+	if f.opts.OnPage {
+		return onPage
 	}
-	return 0
+	return inRequest
+}
+
+// malformed is the reason for a file or a row that cannot be read.
+const malformed shortener.Reason = "invalid_body"
+
+func refuse(format string, args ...any) error {
+	return shortener.Errorf(malformed, "", "Nothing was imported: "+format+".", args...)
 }
 
 // quote makes a piece of a file fit for a message.
@@ -144,11 +160,3 @@ func quote(s string) string {
 	}
 	return fmt.Sprintf("%q", s)
 }
-
-// rowError is the reason why one row gives no link.
-func rowError(reason shortener.Reason, format string, args ...any) error {
-	return &shortener.Error{Reason: reason, Detail: fmt.Sprintf(format, args...)}
-}
-
-// malformed is the reason of a row that cannot be split into cells.
-const malformed shortener.Reason = "invalid_body"

@@ -1,123 +1,59 @@
 package linkfile
 
 import (
-	"cmp"
 	"encoding/json"
+	"html"
+	"maps"
 	"math"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
 
-// A cell is one value of a row.
-type cell struct {
-	text  string
-	list  []string // instead of text, from a JSON array
-	exact bool     // it was in quotes, so spaces at its ends are meant
-	fault string   // why it cannot be used, as in "is an object"
-}
+const (
+	maxItems = 100 // more tags or codes than any product gives one link
+	maxTitle = 256 // as the service has it
+)
 
-func (c cell) isURL() bool { return isURL(c.text) }
-
-func isURL(s string) bool { return hasScheme(trim(s)) }
-
-func hasScheme(s string) bool {
-	return len(s) >= 7 && strings.EqualFold(s[:7], "http://") || len(s) >= 8 && strings.EqualFold(s[:8], "https://")
-}
-
-// trim drops white space, and what is invisible and comes along with pasted text.
-func trim(s string) string {
-	if n := len(s); n == 0 || ' ' < min(s[0], s[n-1]) && max(s[0], s[n-1]) < utf8.RuneSelf {
-		return s // as nearly every cell is
-	}
-	return strings.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || r == '\u200B' })
-}
-
-// A row is the cells of one link, by their meaning.
-type row struct {
-	line     int
-	cells    [fieldCount]cell
-	template bool // the target may be a golink template
-	err      error
-}
-
-// fail keeps the first fault of a row.
-func (r *row) fail(reason shortener.Reason, format string, args ...any) {
-	if r.err == nil {
-		r.err = rowError(reason, format, args...)
-	}
-}
-
-// decode turns the cells into UTF-8. It reports whether all could be, and
-// whether one was UTF-8 already, and more than ASCII.
-func (r *row) decode() (ok, wasUTF8 bool) {
-	ok = true
-	decode := func(text *string) {
-		if isASCII(*text) {
-			return
-		}
-		decoded, valid := toUTF8(*text)
-		ok, wasUTF8, *text = ok && valid, wasUTF8 || valid && decoded == *text, decoded
-	}
-	for f := range r.cells {
-		if r.cells[f].text != "" {
-			decode(&r.cells[f].text)
-		}
-		for i := range r.cells[f].list {
-			decode(&r.cells[f].list[i])
+// cell returns the row's cell for a field, which is empty if it has none.
+func (r *row) cell(b *binding) cell {
+	for _, c := range b.columns {
+		if r.cells[c.index].column != nil {
+			return r.cells[c.index]
 		}
 	}
-	return ok, wasUTF8
+	return cell{}
+}
+
+// text returns a cell that must be text, without the spaces at its ends.
+func (r *row) text(b *binding) string {
+	c := r.cell(b)
+	if c.literal && c.text != "" && (c.text[0] == '{' || c.text[0] == '[') {
+		r.fail(malformed, "The value of %s is an object or a list.", quote(c.column.heading))
+	}
+	return trim(c.text)
 }
 
 // value returns a cell that holds a number, date or keyword: in lower case, in
 // ASCII where it has such a form, and empty if it is a way to write "nothing".
-func (r *row) value(f field) string {
-	text := r.cells[f].text
-	if text == "" {
+func (c cell) value() string {
+	if c.text == "" {
 		return ""
 	}
-	if !isASCII(text) {
-		text = norm.NFKC.String(text)
-	}
-	switch text = strings.ToLower(trim(text)); text {
-	case "null", `\n`, "nil", "none", "n/a", "-", "–", "—", "never", "unlimited":
+	switch text := strings.ToLower(trim(norm.NFKC.String(c.text))); text {
+	case "null", `\n`, "nil", "none", "n/a", "-", "–", "—", "never", "unlimited", "0000-00-00 00:00:00":
 		return ""
 	default:
 		return text
 	}
-}
-
-func (r *row) count(f field) uint64 {
-	text := r.value(f)
-	n, ok := parseCount(text)
-	if !ok && text != "" {
-		r.fail(shortener.InvalidField, "%s must be a whole number, and is %s.", fieldName(f), quote(r.cells[f].text))
-	}
-	return n
-}
-
-func (r *row) smallCount(f field) int { return int(min(r.count(f), math.MaxInt32)) }
-
-// flag reads yes or no, in the words that spreadsheets and databases use.
-func (r *row) flag(f field, otherwise bool) bool {
-	text := r.value(f)
-	switch {
-	case text == "":
-		return otherwise
-	case !isYes(text) && !isNo(text):
-		r.fail(shortener.InvalidField, "%s must be true or false, and is %s.", fieldName(f), quote(r.cells[f].text))
-	}
-	return isYes(text)
 }
 
 func isYes(s string) bool {
@@ -128,179 +64,255 @@ func isNo(s string) bool {
 	return slices.Contains([]string{"false", "0", "no", "f", "n", "off", "falsch", "faux", "falso"}, s)
 }
 
-// disabled reports whether the link was closed to the public where it came
-// from. Its password is not kept, so it must not come in open.
-func (r *row) disabled() bool {
-	password := r.value(fieldPassword)
-	closed := false
-	switch strings.TrimSuffix(r.value(fieldStatus), ".") {
-	case "disabled", "inactive", "deactivated", "paused", "banned", "blocked", "suspended", "deleted":
-		closed = true
-	case "expired":
-		closed = r.value(fieldExpires) == ""
-	}
-	return r.flag(fieldDisabled, false) || r.flag(fieldBanned, false) || !r.flag(fieldEnabled, true) ||
-		password != "" && !isNo(password) || closed
-}
-
 // items returns the parts of a list: a JSON array, or text divided by bars or,
 // failing those, by commas and semicolons.
-func (r *row) items(f field) []string {
-	text := strings.TrimSpace(r.cells[f].text)
-	if text == "" {
-		return r.cells[f].list
+func (r *row) items(b *binding) (items []string) {
+	text := strings.TrimSpace(r.cell(b).text)
+	parts := strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' })
+	if strings.HasPrefix(text, "[") && (r.cell(b).literal || json.Valid([]byte(text)) && strings.Contains(text, `"`)) {
+		parts = func(yield func(string) bool) {
+			for m := range membersOf(text) {
+				if m.value[0] == '{' { // as Dub has a tag
+					var tag struct{ Name string }
+					_ = json.Unmarshal([]byte(m.value), &tag)
+					m.value = tag.Name
+				} else if m.value[0] == '[' {
+					r.fail(malformed, "The value of %s holds something other than text.", b.Name)
+				} else if m.value = unquote(m.value); m.value == "null" && !strings.Contains(text, `"null"`) {
+					continue
+				}
+				if !yield(m.value) {
+					return
+				}
+			}
+		}
+	} else if strings.Contains(text, "|") {
+		parts = strings.SplitSeq(text, "|")
 	}
-	var items []string
-	if text[0] == '[' && json.Unmarshal([]byte(text), &items) == nil {
-		return items
+	for item := range parts {
+		if item = strings.TrimSpace(item); item != "" && !slices.Contains(items, item) {
+			if items = append(items, item); len(items) > maxItems {
+				r.fail(shortener.InvalidField, "%s has more than %d items, which no link may have.", b.Name, maxItems)
+				return nil
+			}
+		}
 	}
-	dividers := ",;"
-	if strings.Contains(text, "|") {
-		dividers = "|"
-	}
-	items = strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(dividers, r) })
-	for i := range items {
-		items[i] = strings.TrimSpace(items[i])
-	}
-	return slices.DeleteFunc(items, func(item string) bool { return item == "" })
+	return items
 }
 
-// A dialect is what the survey learnt about how a file writes its values.
-type dialect struct {
-	zone   *time.Location
-	order  DateOrder
-	folder string // that every short URL is in, such as "go/"
+// isComment reports whether a row was commented out.
+func (f *File) isComment(r *row) bool {
+	if f.separator == 0 && f.format != "redirects" || len(r.used) == 0 || !strings.HasPrefix(trim(r.cells[0].text), "#") {
+		return false
+	}
+	b := f.fieldOf[f.columns[0]]
+	return b == f.target || b == f.code || b == f.shortURL || b == f.otherCodes
 }
 
 // records yields the links of a row, and reports whether to go on.
-func (d dialect) records(r *row, yield func(Record) bool) bool {
-	if ok, _ := r.decode(); !ok {
-		r.fail(malformed, "This row has bytes that are not text in UTF-8. Type its accented letters afresh.")
+func (f *File) records(r *row, yield func(Record) bool) bool {
+	if f.separator != 0 && f.product != urlshort && r.err == nil && f.swallowsRows(r) {
+		r.fail(malformed, "A quote joins this line and the next into one row, though they look like rows of their own. Remove the stray quotes, and send those lines again.")
 	}
-	link, codes := d.link(r), d.codes(r)
-	if r.err != nil {
-		return yield(Record{Line: r.line, Err: r.err})
+	record := Record{Line: r.line, packed: r.packed}
+	var codes []string
+	if r.err == nil {
+		codes = f.codes(r)
+		record.Link = f.link(r)
+		record.SameAs = f.nameOf(r, &record.Link, codes[0])
 	}
-	if len(codes) == 0 {
-		return yield(Record{Line: r.line, Link: link})
+	if record.Err = r.err; r.err != nil {
+		record.Link, record.SameAs = shortener.Link{}, ""
+		return yield(record)
 	}
-	for i, code := range codes {
-		link.Code = code
-		if !yield(Record{Line: r.line, Link: link, Extra: i > 0}) {
+	for _, code := range codes {
+		if record.Link.Code = code; !yield(record) {
 			return false
 		}
-		link.Hits, link.Kind = 0, store.Alias // the row's count is for all its codes together
+		record.Link.Hits, record.Link.Kind, record.Extra = 0, store.Alias, true // the row's count is for all its codes together
 	}
 	return true
 }
 
-func (d dialect) link(r *row) shortener.Link {
-	target, title := trim(r.cells[fieldTarget].text), r.cells[fieldTitle].text
-	if r.template && strings.Contains(target, "{{") {
-		r.fail(shortener.InvalidURL, "The target %s is a golink template, and links here have one fixed target. Make a link for each that you need.", quote(target))
+func (f *File) link(r *row) shortener.Link {
+	l := &f.draft
+	*l = shortener.Link{Kind: store.Alias}
+	l.URL = r.text(f.target)
+	if strings.Contains(l.URL, "{{") && r.cell(f.target).column.name == "long" {
+		r.fail(shortener.InvalidURL, "The target %s is a golink template, and links here have no templates. Make a link for each target that you need.", quote(l.URL))
 	}
-	if !r.cells[fieldTitle].exact {
-		title = strings.TrimSpace(title)
+	if l.ForwardQuery = f.product == shlink || f.product == dub || f.product == golink; f.opts.ForwardQuery != nil {
+		l.ForwardQuery = *f.opts.ForwardQuery
 	}
-	link := shortener.Link{
-		Kind: store.Alias, Hits: r.count(fieldHits), CreatedAt: d.date(r, fieldCreated),
-		Owner: trim(r.cells[fieldOwner].text), Reusable: r.flag(fieldReuse, false),
-		Settings: shortener.Settings{
-			URL: target, Title: cutTitle(title), Tags: r.items(fieldTags),
-			NotBefore: d.date(r, fieldNotBefore), ExpiresAt: d.date(r, fieldExpires), MaxHits: r.count(fieldMaxHits),
-			Disabled: r.disabled(), ForwardQuery: r.flag(fieldForwardQuery, false),
-			RedirectStatus: r.smallCount(fieldRedirectStatus), CacheSeconds: r.smallCount(fieldCacheSeconds),
-		},
+	if f.product == golink {
+		f.set(r, l, "forwardPath", "true")
 	}
-	if r.flag(fieldGenerated, false) {
-		link.Kind = store.Foreign
-	}
-	return link
-}
-
-// cutTitle keeps a title within the service's limit, and shows where it did.
-// Other shorteners take titles from the target's page, at any length, and a
-// printed link should not be lost for that.
-func cutTitle(title string) string {
-	const maxTitle = 256
-	if len(title) <= maxTitle || utf8.RuneCountInString(title) <= maxTitle {
-		return title
-	}
-	return string([]rune(title)[:maxTitle-1]) + "…"
-}
-
-func (d dialect) date(r *row, f field) time.Time {
-	text := r.value(f)
-	if text == "" {
-		return time.Time{}
-	}
-	t, ok := parseDate(text, d.zone, d.order)
-	if !ok {
-		r.fail(shortener.InvalidField, "%s is %s, which is not a date%s. Write it as 2025-01-31 09:00:00, with an offset such as +01:00 if it has a zone.",
-			fieldName(f), quote(r.cells[f].text), d.order.phrase())
-	}
-	return t
-}
-
-// codes returns the codes of a row, each once.
-func (d dialect) codes(r *row) (codes []string) {
-	code, short := trim(r.cells[fieldCode].text), trim(r.cells[fieldShortURL].text)
-	if short != "" && code != "" && code[0] <= '9' && sameNumber(code, d.codeOf(short)) {
-		code = "" // a spreadsheet turns the code 007 into 7, and leaves the short URL alone
-	}
-	texts := []string{cmp.Or(code, short)}
-	if code != "" && !strings.HasSuffix(short, "/"+code) && short != trim(r.cells[fieldTarget].text) {
-		// "Keyword" may be a campaign's, and a spreadsheet turns mar1 into 1-Mar.
-		// The short URL is what was printed, so it must go on working.
-		if _, ok := cutHost(short); ok && isWord(d.codeOf(short)) {
-			texts = []string{short, code}
+	for _, b := range f.plain {
+		if c := r.cell(b); c.text == "" {
+			continue
+		} else if b.Name == "tags" {
+			l.Tags = r.items(b)
+		} else if text, ok := f.spell(r, b, c); ok {
+			r.apply(b.Field, l, text)
 		}
 	}
-	const maxCodes = 100 // more than any product gives one link
-	for _, text := range append(texts, r.items(fieldMoreCodes)...) {
-		switch code := d.codeOf(text); {
-		case text == "" || slices.Contains(codes, code):
-		case code == "":
-			r.fail(shortener.InvalidAlias, "The short link %s has no code after its host, and the home page cannot be a link here.", quote(text))
-		case len(codes) == maxCodes:
-			r.fail(shortener.InvalidAlias, "This row has more than %d codes. Give each a row of its own.", maxCodes)
+	if l.Hits > math.MaxInt64+1 {
+		r.fail(shortener.InvalidField, "hits is %d, and may be at most 2^63.", l.Hits)
+	}
+	if f.product == yourls {
+		l.Title = html.UnescapeString(l.Title)
+	}
+	// Other shorteners take titles from the target's page, at any length, and a
+	// printed link should not be lost for that.
+	if len(l.Title) > maxTitle && utf8.RuneCountInString(l.Title) > maxTitle {
+		l.Title = string([]rune(l.Title)[:maxTitle-1]) + "…"
+	}
+	if len(f.dub.columns) > 0 {
+		f.dubTargets(r, l)
+	}
+	if c := r.cell(f.password); c.text != "" && f.passwords[c.column] {
+		f.protect(r, l, c.text)
+	}
+	f.close(r, l)
+	return *l
+}
+
+// spell returns a cell as its field's Parse takes it, or false if it holds nothing.
+func (f *File) spell(r *row, b *binding, c cell) (string, bool) {
+	switch b.Kind {
+	case link.Number:
+		n, ok := parseCount(c.value())
+		if !ok && c.value() != "" && (c.value() != "-1" || b.Name != "maxHits") { // Snapp's "no limit"
+			r.fail(shortener.InvalidField, "%s must be a whole number, and is %s.", b.Name, quote(c.text))
+		}
+		return strconv.FormatUint(n, 10), n > 0
+	case link.Flag:
+		return strconv.FormatBool(r.flag(b)), c.value() != ""
+	case link.Time:
+		t, ok := parseDate(c.value(), f.opts.Zone, f.order)
+		if !ok && c.value() != "" {
+			r.fail(shortener.InvalidField, "%s is %s, which is not a date%s. Write it as 2025-01-31 09:00:00, with an offset such as +01:00 if it has a zone.",
+				b.Name, quote(c.text), f.order.phrase())
+		}
+		return t.Format(time.RFC3339), !t.IsZero()
+	case link.Text, link.URL:
+		if text := r.text(b); b.Name != "title" {
+			return text, b.Kind == link.Text || c.value() != ""
+		}
+	}
+	return c.text, b.Name == "title" || c.value() != ""
+}
+
+// flag reads yes or no, in the words that spreadsheets and databases use.
+func (r *row) flag(b *binding) bool {
+	c := r.cell(b)
+	text := c.value()
+	if text != "" && !isYes(text) && !isNo(text) {
+		r.fail(shortener.InvalidField, "%s must be true or false, and is %s.", b.Name, quote(c.text))
+	}
+	return isYes(text)
+}
+
+func (r *row) apply(field link.Field, l *shortener.Link, text string) {
+	if change, err := field.Parse(text); err == nil {
+		change(l)
+	} else if r.err == nil {
+		r.err = err
+	}
+}
+
+// set gives a field a value that another product keeps in another way.
+func (f *File) set(r *row, l *shortener.Link, name, text string) {
+	if field, ok := f.opts.Fields.Field(name); ok {
+		r.apply(field, l, text)
+	}
+}
+
+func (f *File) protect(r *row, l *shortener.Link, password string) {
+	const surelyShort = 128 // the field's limit is in characters
+	if f.anyPassword != nil && len(password) <= surelyShort {
+		f.anyPassword(l)
+	} else if r.apply(f.password.Field, l, password); f.opts.DryRun && r.err == nil {
+		f.anyPassword = link.Set(shortener.Extra{Tag: link.TagPassword}, l.Extras.Get(link.TagPassword))
+	}
+}
+
+// close disables a link that was closed to the public where it came from.
+func (f *File) close(r *row, l *shortener.Link) {
+	if r.cell(f.enabled).value() != "" && !r.flag(f.enabled) || f.isShut(r) {
+		l.Disabled = true
+	}
+	if f.product == urlshort { // its status follows from its other fields
+		return
+	}
+	switch strings.TrimSuffix(r.cell(f.status).value(), ".") {
+	case "disabled", "inactive", "deactivated", "paused", "banned", "blocked", "suspended", "deleted":
+		l.Disabled = true
+	case "expired":
+		l.Disabled = l.Disabled || l.ExpiresAt.IsZero()
+	}
+}
+
+// isShut reports whether a row has a ban, or a password or secret that is not kept.
+func (f *File) isShut(r *row) bool {
+	marks := func(col *column) bool {
+		c := r.cells[col.index]
+		if f.passwords[col] && !c.literal {
+			return f.fieldOf[col] != f.password && c.text != ""
+		}
+		return c.value() != "" && !isNo(c.value())
+	}
+	return slices.ContainsFunc(f.secret.columns, marks) || slices.ContainsFunc(f.banned.columns, marks) || slices.ContainsFunc(f.password.columns, marks)
+}
+
+// dubTargets turns Dub's targets by system and country, and its A/B test, into rules and a split.
+func (f *File) dubTargets(r *row, l *shortener.Link) {
+	type target struct {
+		If      map[string][]string `json:"if,omitempty"`
+		LongURL string              `json:"longUrl"`
+		Weight  int                 `json:"weight,omitempty"`
+	}
+	var rules, split []target
+	for _, c := range f.dub.columns {
+		cell := r.cells[c.index]
+		var err error
+		switch {
+		case cell.value() == "":
+		case len(cell.text) > headSize:
+			r.fail(shortener.InvalidField, "%s is longer than any link's.", c.heading)
+		case c.name == "geo":
+			var urls map[string]string
+			err = json.Unmarshal([]byte(cell.text), &urls)
+			countries := map[string][]string{} // by target, since rules are few
+			for _, country := range slices.Sorted(maps.Keys(urls)) {
+				countries[urls[country]] = append(countries[urls[country]], country)
+			}
+			for _, url := range slices.Sorted(maps.Keys(countries)) {
+				rules = append(rules, target{If: map[string][]string{"country": countries[url]}, LongURL: url})
+			}
+		case c.name == "testvariants":
+			var variants []struct {
+				URL        string
+				Percentage float64
+			}
+			err = json.Unmarshal([]byte(cell.text), &variants)
+			for _, v := range variants {
+				split = append(split, target{LongURL: v.URL, Weight: int(math.Ceil(v.Percentage))})
+			}
+		case c.name == "testcompletedat":
+			if end, _ := parseDate(cell.value(), f.opts.Zone, f.order); end.Before(f.opts.Now) {
+				split = nil
+			}
 		default:
-			codes = append(codes, code)
+			rules = append(rules, target{If: map[string][]string{"system": {c.name}}, LongURL: trim(cell.text)})
+		}
+		if err != nil {
+			r.fail(shortener.InvalidField, "%s is not as Dub writes it.", c.heading)
 		}
 	}
-	return codes
-}
-
-// sameNumber reports whether a and b are one number, to the three digits that a
-// spreadsheet keeps of a long one.
-func sameNumber(a, b string) bool {
-	x, errA := strconv.ParseFloat(a, 64)
-	y, errB := strconv.ParseFloat(b, 64)
-	return errA == nil && errB == nil && (x == y || strings.Contains(a, "E+") && math.Abs(x-y) <= y/100)
-}
-
-// codeOf reads "abc", "/abc/", "old.example/abc" or "https://old.example/abc".
-func (d dialect) codeOf(text string) string {
-	path, ok := cutHost(text)
-	if !ok {
-		return strings.Trim(text, "/")
+	for name, targets := range map[string][]target{"rules": rules, "split": split} {
+		if text, _ := json.Marshal(targets); len(targets) > 0 {
+			f.set(r, l, name, string(text))
+		}
 	}
-	path = strings.TrimPrefix(path, d.folder)
-	if unescaped, err := url.PathUnescape(path); err == nil {
-		return unescaped
-	}
-	return path
-}
-
-// cutHost returns the path of a short URL, without the slashes at its ends. It
-// reports false if text has no host.
-func cutHost(text string) (path string, ok bool) {
-	if ok = isURL(text); ok {
-		_, text, _ = strings.Cut(text, "//")
-	}
-	host, path, found := strings.Cut(text, "/")
-	if dot := strings.LastIndexByte(host, '.'); !ok && found && dot > 0 && !strings.Contains(host, " ") {
-		ok = strings.ContainsFunc(host[dot:], unicode.IsLetter) // "v1.2/docs" has none
-	}
-	return strings.Trim(path, "/"), ok
 }

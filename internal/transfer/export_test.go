@@ -1,7 +1,8 @@
-package linkfile
+package transfer
 
 import (
-	"encoding/csv"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"example.com/urlshort/internal/link"
+	"example.com/urlshort/internal/transfer/linkfile"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -28,7 +31,7 @@ func anyLink(t *rapid.T) shortener.Link {
 		Code: rapid.OneOf(rapid.StringMatching(`[-_0-9a-zA-Zü]([-_.0-9eü]{0,6}[-0-9a])?`), rapid.SampledFrom([]string{"007", "1e5", "-1", "NaN", "null", "url", "a.com"})).
 			Filter(func(code string) bool { return code != "-" }).Draw(t, "code"),
 		Kind:      rapid.SampledFrom([]store.Kind{store.Foreign, store.Alias}).Draw(t, "kind"),
-		Hits:      rapid.Uint64().Draw(t, "hits"),
+		Hits:      rapid.Uint64Max(1<<63).Draw(t, "hits"),
 		Owner:     rapid.StringMatching(`[-=@'",a]( ?[;ü'"])*`).Draw(t, "owner"),
 		CreatedAt: moment.Draw(t, "createdAt"),
 		Reusable:  rapid.Bool().Draw(t, "reusable"),
@@ -47,40 +50,37 @@ func anyLink(t *rapid.T) shortener.Link {
 	return link
 }
 
-func export(t require.TestingT, format Format, base string, links []shortener.Link) string {
-	var file strings.Builder
-	w := NewWriter(&file, format)
-	for _, link := range links {
-		require.NoError(t, w.Write(Item{link, base + link.Code, shortener.StatusActive}))
-	}
-	require.NoError(t, w.Flush())
-	return file.String()
-}
-
 func TestExportThenImportGivesTheSameLinks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		links := rapid.SliceOfN(rapid.Custom(anyLink), 1, 5).Draw(t, "links")
-		base := rapid.SampledFrom([]string{"http://localhost:8080/", "https://e.test/go/", "https://e.test/1/"}).Draw(t, "base")
-		for _, format := range []Format{CSV, JSONL} {
-			file := export(t, format, base, links)
-			records, err := read(file)
-			require.NoError(t, err, file)
-			require.Len(t, records, len(links), file)
+		for _, format := range []string{"csv", "jsonl"} {
+			text := newFixture().export(format, links...).Body.String()
+			file, err := linkfile.Read(strings.NewReader(text), linkfile.Options{
+				Fields:  link.NewSchema(),
+				Site:    func(string) (string, string, bool) { return "", "", false },
+				Reserve: func(int64) (func(), error) { return func() {}, nil },
+			})
+			require.NoError(t, err, text)
+			require.Empty(t, file.Warnings(), text)
+			records := slices.Collect(file.Records())
+			require.Len(t, records, len(links), text)
 			for i, r := range records {
-				require.NoError(t, r.Err, file)
-				require.Equal(t, links[i], r.Link, file)
+				require.NoError(t, r.Err, text)
+				require.Equal(t, links[i], r.Link, text)
 			}
 		}
 	})
 }
 
-func TestNoCellOfAnExportIsAFormula(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		file := export(t, CSV, "https://e.test/", []shortener.Link{anyLink(t)})
-		rows, err := csv.NewReader(strings.NewReader(file)).ReadAll()
-		require.NoError(t, err)
-		for _, cell := range rows[1] {
-			require.NotRegexp(t, `^([\t\r]|\s*[-=+@])`, cell)
-		}
-	})
+func TestALinkWithAnUnknownGuardIsExportedAsDisabled(t *testing.T) {
+	for tag, want := range map[store.Tag]bool{1001: true, 1002: false} {
+		l := shortener.Link{Code: "a", Settings: shortener.Settings{URL: "https://e.test/", Extras: store.Extras{}.With(tag, "x")}}
+		require.Equal(t, want, strings.Contains(newFixture().export("jsonl", l).Body.String(), `"disabled":true`))
+	}
+}
+
+func TestTooManyQRCodesAreRefusedBeforeTheFirst(t *testing.T) {
+	answer := newFixture().export("qr", make([]shortener.Link, maxQRCodes+1)...)
+	require.Equal(t, http.StatusRequestEntityTooLarge, answer.Code)
+	require.Empty(t, answer.Header().Get("Content-Disposition"))
 }

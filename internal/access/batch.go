@@ -1,0 +1,43 @@
+package access
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// A BatchError says that the rows of a file are more than the caller's allowance.
+type BatchError struct {
+	*RateError
+	rows, fit, rate int
+}
+
+func (e *BatchError) Unwrap() error { return e.RateError }
+
+func (e *BatchError) Error() string {
+	remedy := fmt.Sprintf("Try again in %v", e.RetryAfter)
+	if e.rows > e.rate {
+		remedy = "Split the file, or ask an admin to import it"
+	}
+	return fmt.Sprintf("Nothing was imported: the file has %d rows, and %d would fit now, as this key may make %d links a minute. %s.", e.rows, e.fit, e.rate, remedy)
+}
+
+// AllowCreates takes n creations from the allowance of a caller with a key, or
+// none: it then returns a *BatchError. A dry run only asks.
+func (g *Guard) AllowCreates(ctx context.Context, c Caller, n int, dryRun bool) error {
+	rate := g.rateOf(c)
+	if rate == 0 || n == 0 {
+		return nil
+	}
+	ask := min(n, rate+1)
+	if dryRun {
+		ask = rate + 1 // is always refused, with a wait that tells what is left
+	}
+	wait, err := g.opts.Limiter.Take(ctx, keyBucket+c.keyID, rate, ask)
+	unit := max(time.Minute/time.Duration(rate), 1)
+	fit := max(ask-int((wait+unit-1)/unit), 0)
+	if err != nil || fit >= n {
+		return err
+	}
+	return &BatchError{&RateError{RetryAfter: wholeSeconds(min(time.Duration(min(n, rate)-fit)*unit, time.Minute))}, n, fit, rate}
+}
