@@ -40,6 +40,25 @@ func (s *Service) Import(ctx context.Context, caller Caller, links []Link) []err
 	return errs
 }
 
+// Adopt is Import for one link, under every rule of Shorten but that the expiry may be past.
+func (s *Service) Adopt(ctx context.Context, caller Caller, link *Link) error {
+	prepared, err := s.Prepare(caller, *link)
+	if err != nil {
+		return err
+	}
+	if *link = prepared; link.Kind == store.Alias && s.opts.Keys.Issued(link.Code) {
+		return explain(store.ErrTaken)
+	}
+	if err := s.admit(ctx, Proposal{Caller: caller, Link: *link}); err != nil {
+		return err
+	}
+	if prepared, err = s.add(ctx, *link, store.Claim{Admin: caller.Admin}); err == nil {
+		*link = prepared
+		s.changed(Link{}, *link)
+	}
+	return explain(err)
+}
+
 // Prepare checks link, and returns it as Import would store it. The rules are
 // those of Shorten, except that the expiry may be past. A link with a code keeps
 // it: as an alias if that is its Kind, else as a key that matches only exactly.

@@ -141,7 +141,7 @@ func (s *Service) Shorten(ctx context.Context, caller Caller, req Request) (link
 // add stores link under its alias, or under a new key. Keys never collide with
 // each other, but an alias or an import may have got there first: skip that one.
 func (s *Service) add(ctx context.Context, link Link, claim store.Claim) (_ Link, err error) {
-	if link.Kind == store.Alias {
+	if link.Kind != store.Generated {
 		return s.opts.Store.Add(ctx, link, claim)
 	}
 	for {

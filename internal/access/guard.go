@@ -101,7 +101,7 @@ func (g *Guard) IdentifyKey(r *http.Request, key string) (Caller, error) {
 		return k.caller(caller.Addr), nil
 	}
 	// If the limiter fails, the key is wrong all the same.
-	wait, err := g.opts.Limiter.Take(r.Context(), guessBucket+subscriber(caller.Addr), guessRate)
+	wait, err := g.opts.Limiter.Take(r.Context(), guessBucket+subscriber(caller.Addr), guessRate, 1)
 	if err == nil && wait > 0 {
 		return caller, TooMany("Too many wrong API keys came from this address", wait)
 	}
@@ -124,7 +124,7 @@ func (g *Guard) AllowCreate(ctx context.Context, c Caller) error {
 	if !c.Known {
 		bucket = addressBucket + subscriber(c.Addr)
 	}
-	wait, err := g.opts.Limiter.Take(ctx, bucket, rate)
+	wait, err := g.opts.Limiter.Take(ctx, bucket, rate, 1)
 	if err != nil {
 		return err
 	}

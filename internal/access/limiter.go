@@ -9,9 +9,9 @@ import (
 
 // A Limiter keeps buckets that hold perMinute units and fill at that rate.
 type Limiter interface {
-	// Take takes one unit from the bucket and returns 0, or takes nothing and
-	// returns the time until there is one. perMinute is positive.
-	Take(ctx context.Context, bucket string, perMinute int) (retryAfter time.Duration, err error)
+	// Take takes n units from the bucket and returns 0, or takes nothing and
+	// returns the time until there would be that many. perMinute is positive.
+	Take(ctx context.Context, bucket string, perMinute, n int) (retryAfter time.Duration, err error)
 }
 
 // The name of a bucket starts with its kind.
@@ -49,7 +49,7 @@ func NewLimiter(now func() time.Time) *MemoryLimiter {
 }
 
 // Take implements Limiter. It never fails.
-func (l *MemoryLimiter) Take(_ context.Context, bucket string, perMinute int) (time.Duration, error) {
+func (l *MemoryLimiter) Take(_ context.Context, bucket string, perMinute, n int) (time.Duration, error) {
 	if perMinute <= 0 {
 		return 0, nil
 	}
@@ -65,9 +65,10 @@ func (l *MemoryLimiter) Take(_ context.Context, bucket string, perMinute int) (t
 	now := l.now().Sub(l.epoch)
 	t.age(now)
 	fullAt := max(t.get(bucket), now)
-	wait := max(fullAt+unit-now-capacity, 0)
+	cost := unit * time.Duration(n)
+	wait := max(fullAt+cost-now-capacity, 0)
 	if wait == 0 {
-		fullAt += unit
+		fullAt += cost
 	}
 	t.young[bucket] = fullAt // also when refused: a flood must not wash out a caller that keeps trying
 	return wait, nil

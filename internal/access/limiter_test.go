@@ -14,7 +14,7 @@ import (
 )
 
 func take(l *MemoryLimiter, bucket string, perMinute int) time.Duration {
-	wait, _ := l.Take(context.Background(), bucket, perMinute)
+	wait, _ := l.Take(context.Background(), bucket, perMinute, 1)
 	return wait
 }
 

@@ -31,6 +31,9 @@ type Backend struct {
 	Changed func(before, after shortener.Link)
 	Clicked func(shortener.Link, shortener.Visit)
 
+	// Forecast is as in transfer.Options.
+	Forecast func() func(shortener.Link, int64) error
+
 	Index    catalog.Index
 	Reporter clicks.Reporter // nil if analytics are off
 	Limiter  access.Limiter

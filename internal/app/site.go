@@ -35,9 +35,9 @@ func (p *Process) Site(ctx context.Context, service *shortener.Service, b Backen
 	if !b.RedirectOnly {
 		p.Go(links.Sweep)
 	}
-	moving := transfer.New(transfer.Options{Service: service, Lister: links, Room: p.Ceiling.Room, Now: p.Now})
+	moving := transfer.New(transfer.Options{Service: service, Catalog: links, Guard: guard, Now: p.Now, Forecast: b.Forecast})
 	pages := web.New(web.Options{
-		Service: service, Guard: guard, Now: p.Now, Lister: links, Reporter: b.Reporter, Import: moving.Import, Export: moving.Export,
+		Service: service, Guard: guard, Now: p.Now, Lister: links, Reporter: b.Reporter, Import: moving.PageImport, Export: moving.Export,
 		KeepExpired: cfg.KeepExpired, BaseURL: cfg.BaseURL, RedirectOnly: b.RedirectOnly, LostAtExit: b.LostAtExit, HasCountries: cfg.GeoIP != "" || cfg.CountryHeader != "",
 	})
 	requests := metrics.NewRequests()

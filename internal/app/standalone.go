@@ -33,6 +33,7 @@ func (p *Process) Load(data Data, links *store.Store) (Backend, error) {
 		Admit: func(_ context.Context, proposal shortener.Proposal) error {
 			return p.Ceiling.Admit(proposal, proposal.Caller.Owner == access.PublicOwner)
 		},
+		Forecast: p.Ceiling.Forecast,
 		Changed: func(before, after shortener.Link) {
 			if after.Code == "" {
 				table.Forget(before)

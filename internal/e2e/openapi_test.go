@@ -236,7 +236,7 @@ func (c *specChecker) moving(keys apitest.Keys) {
 		c.expect(200, keys.Admin, "POST /api/v1/import"+query, file, "Content-Type", "application/octet-stream")
 	}
 	c.expect(400, keys.Admin, "POST /api/v1/import", "a,b\n1,2\n")
-	c.expect(403, keys.Alice, "POST /api/v1/import", file)
+	c.expect(200, keys.Alice, "POST /api/v1/import", file)
 	c.expect(200, keys.Alice, "GET /api/v1/export", "")
 	c.expect(200, keys.Alice, "GET /api/v1/export?format=jsonl", "")
 	c.expect(400, keys.Alice, "GET /api/v1/export?format=xml", "")

@@ -68,7 +68,7 @@ func (g *Gate) try(ctx context.Context, from netip.Addr, stored, password string
 		return shortener.Errorf(shortener.Unavailable, "", "This link needs a newer version of the server.")
 	}
 	// The salt stands for the link, under whichever name and spelling it was reached.
-	wait, err := g.limiter.Take(ctx, fmt.Sprintf("password:%x:%s", h.salt, access.Caller{Addr: from}.Scope()), triesAMinute)
+	wait, err := g.limiter.Take(ctx, fmt.Sprintf("password:%x:%s", h.salt, access.Caller{Addr: from}.Scope()), triesAMinute, 1)
 	if err != nil {
 		return err
 	} else if wait > 0 {

@@ -61,11 +61,11 @@ func (c *Ceiling) Admit(p shortener.Proposal, stranger bool) error {
 }
 
 // Forecast returns a function that refuses links as Admit would, were they all
-// made by a request that has held bytes reserved. It charges nothing.
-func (c *Ceiling) Forecast(held int64) func(shortener.Link) error {
-	room, lists := c.Room()-max(held-c.working, 0), new(seenLists)
-	return func(l shortener.Link) error {
-		if room -= cost(l) + lists.cost(l); room < 0 {
+// made, each by a request that then has held bytes reserved. It charges nothing.
+func (c *Ceiling) Forecast() func(l shortener.Link, held int64) error {
+	room, lists := c.Room(), new(seenLists)
+	return func(l shortener.Link, held int64) error {
+		if room -= cost(l) + lists.cost(l); room < max(held-c.working, 0) {
 			return c.full()
 		}
 		return nil

@@ -13,8 +13,14 @@ import (
 	"example.com/urlshort/shortener"
 )
 
-// maxIdempotencyKey is ample for a UUID with a prefix.
-const maxIdempotencyKey = 255
+// CheckIdempotencyKey refuses a key that is too long to keep.
+func CheckIdempotencyKey(key string) error {
+	const most = 255 // ample for a UUID with a prefix
+	if len(key) > most {
+		return shortener.Errorf(shortener.InvalidField, "Idempotency-Key", "Idempotency-Key may be at most %d bytes.", most)
+	}
+	return nil
+}
 
 // Create makes a link for the caller, under every rule that applies to the caller.
 func (r *Request) Create(req shortener.Request, idempotencyKey string) (catalog.Created, error) {
@@ -31,8 +37,8 @@ func (r *Request) Create(req shortener.Request, idempotencyKey string) (catalog.
 			return catalog.Created{}, notForStrangers()
 		}
 	}
-	if len(idempotencyKey) > maxIdempotencyKey {
-		return catalog.Created{}, shortener.Errorf(shortener.InvalidField, "Idempotency-Key", "Idempotency-Key may be at most %d bytes.", maxIdempotencyKey)
+	if err := CheckIdempotencyKey(idempotencyKey); err != nil {
+		return catalog.Created{}, err
 	}
 
 	if idempotencyKey == "" && !req.Reusable {

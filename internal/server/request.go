@@ -42,11 +42,16 @@ func (r *Request) Fields() link.Schema {
 
 // Reserve takes memory from the server's budget until the handler returns. It may wait.
 func (r *Request) Reserve(bytes int64) error {
-	release, err := r.server.opts.Reserve(r.Context(), r.Caller.Scope(), bytes)
-	if err == nil {
+	_, err := r.Hold(bytes)
+	return err
+}
+
+// Hold is Reserve for memory that may be released sooner, from any goroutine.
+func (r *Request) Hold(bytes int64) (release func(), err error) {
+	if release, err = r.server.opts.Reserve(r.Context(), r.Caller.Scope(), bytes); err == nil {
 		r.releases = append(r.releases, release)
 	}
-	return err
+	return release, err
 }
 
 // Query returns the query parameters, which must all be among known. A filter

@@ -95,15 +95,11 @@ func (s *Site) Routes() []server.Route {
 	page(post, "/-/links/:code/delete", server.NeedKey, s.delete)
 	page(get, "/-/links", server.NeedKey, s.list)
 	page(get, "/-/transfer", server.NeedKey, s.transfer)
-	page(post, "/-/import", server.NeedAdmin, s.opts.Import)
+	page(post, "/-/import", server.NeedKey, s.opts.Import)
 	page(get, "/-/export", server.NeedKey, s.opts.Export)
 	return routes
 }
 
 func (s *Site) transfer(w http.ResponseWriter, r *server.Request) error {
-	title := "Export"
-	if r.Caller.Admin {
-		title = "Import and export"
-	}
-	return s.render(w, http.StatusOK, "transfer", s.frame(r, "transfer", title))
+	return s.render(w, http.StatusOK, "transfer", s.frame(r, "transfer", "Import and export"))
 }

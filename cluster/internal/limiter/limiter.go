@@ -11,8 +11,8 @@ import (
 // A bucket is the time, in microseconds, at which it will be full again: the rule
 // of access.MemoryLimiter. That is at most a minute away, so the key can expire.
 var take = valkey.NewScript(`
-local now, unit, capacity = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
-local fullAt = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now) + unit
+local now, cost, capacity = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+local fullAt = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now) + cost
 if fullAt - now > capacity then return fullAt - now - capacity end
 redis.call('SET', KEYS[1], string.format('%.0f', fullAt), 'EX', 61)
 return 0`)
@@ -25,9 +25,9 @@ type Limiter struct {
 
 // Take implements access.Limiter. It does not wait for the disk: a failover may
 // hand a few units back.
-func (l Limiter) Take(ctx context.Context, bucket string, perMinute int) (time.Duration, error) {
+func (l Limiter) Take(ctx context.Context, bucket string, perMinute, n int) (time.Duration, error) {
 	unit := time.Minute.Microseconds() / int64(perMinute)
 	wait, err := l.DB.Do(ctx, take.Run([]string{l.DB.Spread("rate:" + bucket)},
-		valkey.Int(l.Now().UnixMicro()), valkey.Int(unit), valkey.Int(unit*int64(perMinute))))[0].AsInt64()
+		valkey.Int(l.Now().UnixMicro()), valkey.Int(unit*int64(n)), valkey.Int(unit*int64(perMinute))))[0].AsInt64()
 	return time.Duration(wait) * time.Microsecond, valkey.Explain(err)
 }

@@ -35,7 +35,7 @@ func rules() map[string]rule {
 		"GET /api/v1/top":              anyKey,
 		"GET /api/v1/tags":             anyKey,
 		"GET /api/v1/export":           anyKey,
-		"POST /api/v1/import":          adminsOnly,
+		"POST /api/v1/import":          anyKey,
 		"GET /api/v1/backup":           adminsOnly,
 		"GET /yourls-api.php":          ownersOnly,
 		"POST /yourls-api.php":         ownersOnly,
@@ -58,7 +58,7 @@ func rules() map[string]rule {
 		"GET /-/links/:code/delete":  ownLink,
 		"POST /-/links/:code/delete": ownLink,
 		"GET /-/transfer":            anyKey,
-		"POST /-/import":             adminsOnly,
+		"POST /-/import":             anyKey,
 		"GET /-/export":              anyKey,
 	}
 }

@@ -163,7 +163,7 @@ func (s *Suite) TestPageSignIn() {
 		s.Equal(http.StatusForbidden, bob.submit("/-/links/hers/"+action, "to", "disabled", "longUrl", "example.org").Status, action)
 	}
 	s.Contains(alice.Get("/-/export").Body, "example.com/secret")
-	s.Equal(http.StatusForbidden, alice.Do(http.MethodPost, "/-/import", "url\nhttps://example.com/\n").Status)
+	s.Equal(http.StatusOK, alice.Do(http.MethodPost, "/-/import?dryRun", "url\nhttps://example.com/\n").Status)
 	s.Contains(alice.submit("/-/signout").Header.Get("Set-Cookie"), "Max-Age=0")
 
 	s.Require().NoError(os.WriteFile(keys.File, nil, 0o600))
