@@ -1,0 +1,107 @@
+package apitest
+
+import (
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// importWithPassword brings in the link x with a hash of "sesame" that is cheap to try.
+func (s *Suite) importWithPassword(admin *Server, rounds int) Response {
+	sum, err := pbkdf2.Key(sha256.New, "sesame", []byte("saltsalt"), 1, sha256.Size)
+	s.Require().NoError(err)
+	hash := fmt.Sprintf("$pbkdf2-sha256$i=%d$c2FsdHNhbHQ$%s", rounds, base64.RawStdEncoding.EncodeToString(sum))
+	return admin.Do(http.MethodPost, "/api/v1/import", `{"code":"x","longUrl":"https://example.com/hidden","redirectStatus":307,"passwordHash":"`+hash+`"}`)
+}
+
+// TestAPasswordBindsEveryMethod follows a link from its form to a change of password.
+func (s *Suite) TestAPasswordBindsEveryMethod() {
+	srv := s.start()
+	s.Contains(s.importWithPassword(srv, 600_001).Body, `"failed":1`)
+	s.Require().Contains(s.importWithPassword(srv, 1).Body, `"imported":1`)
+	visitor := srv.With("Content-Type", "application/x-www-form-urlencoded")
+	passes := func(r Response) {
+		s.T().Helper()
+		s.Equal([]any{http.StatusSeeOther, "https://example.com/hidden", "no-store"}, []any{r.Status, r.Header.Get("Location"), r.Header.Get("Cache-Control")})
+	}
+
+	form := visitor.Get("/x")
+	s.Equal(http.StatusOK, form.Status)
+	s.Contains(form.Body, `name="password"`)
+	s.NotContains(form.Header.Get("Content-Security-Policy"), "form-action")
+	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		visitor.Do(method, "/x", "password=wrong").Refused(http.StatusForbidden, "forbidden")
+	}
+	s.Zero(srv.viewOf("x").Hits)
+	passes(visitor.Do(http.MethodPost, "/x", "password=sesame"))
+	s.EqualValues(1, srv.viewOf("x").Hits)
+	passes(visitor.With("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(":sesame"))).Get("/x"))
+
+	for range 7 {
+		visitor.Do(http.MethodPost, "/X", "password=wrong").Refused(http.StatusForbidden, "forbidden")
+	}
+	visitor.Do(http.MethodPost, "/x", "password=sesame").Refused(http.StatusTooManyRequests, "rate_limited")
+	srv.Advance(time.Minute)
+
+	srv.Patch("x", `{"password":""}`).Refused(http.StatusBadRequest, "invalid_field")
+	srv.Patch("x", `{"password":"`+strings.Repeat("é", 129)+`"}`).Refused(http.StatusBadRequest, "invalid_field")
+	s.Contains(srv.Patch("x", `{"password":" né ","confirm":true}`).Body, `"hasPassword":true`)
+	visitor.Do(http.MethodPost, "/x", "password=sesame").Refused(http.StatusForbidden, "forbidden")
+	passes(visitor.Do(http.MethodPost, "/x", "password=+ne%CC%81+"))
+
+	s.NotContains(srv.Patch("x", `{"password":null}`).Body, "hasPassword")
+	s.NotContains(visitor.Get("/x").Body, `name="password"`)
+	visitor.Do(http.MethodPut, "/x", "").Refused(http.StatusForbidden, "forbidden")
+	passes(visitor.Do(http.MethodPost, "/x", ""))
+}
+
+// TestNoRouteShowsAStrangerAProtectedTarget asks every route about links with each protection.
+func (s *Suite) TestNoRouteShowsAStrangerAProtectedTarget() {
+	keys := NewKeys(s.T())
+	srv := s.start("-keys", keys.File, "-public", "-rate", "0")
+	admin := srv.As(keys.Admin)
+	s.importWithPassword(admin, 1)
+	for code, field := range map[string]string{
+		"confirm": "true",
+		"rules":   `[{"if":{"system":["ios"]},"longUrl":"https://example.com/hidden"}]`,
+		"split":   `[{"longUrl":"https://example.com/hidden","weight":1},{"longUrl":"https://example.com/hidden","weight":1}]`,
+	} {
+		admin.Create(fmt.Sprintf(`{"url":"https://example.com/hidden","alias":%q,%[1]q:%s}`, code, field))
+	}
+	srv.Post(`{"url":"https://example.com/","password":"a"}`).Refused(http.StatusUnauthorized, "unauthorized")
+
+	for _, stranger := range []*Server{srv, srv.With("Accept", "text/html"), srv.As(keys.Bob)} {
+		for _, code := range []string{"x", "confirm", "rules", "split"} {
+			for _, route := range srv.Routes {
+				path := strings.NewReplacer(":code", code, "*code", code).Replace(route.Path)
+				for _, query := range []string{"", "?new=" + code, "?action=expand&shorturl=" + code, "?action=url-stats&shorturl=" + code} {
+					r := stranger.Do(route.Method, path+query, "")
+					s.NotRegexp("example.com/hidden|pbkdf2", fmt.Sprint(r.Header, r.Body), "%s %s", route.Method, path+query)
+				}
+			}
+		}
+		for _, path := range []string{"/x", "/confirm"} {
+			r := stranger.Get(path)
+			s.NotRegexp("example.com/hidden|pbkdf2", fmt.Sprint(r.Header, r.Body))
+		}
+	}
+}
+
+// TestAOneTimeLinkWaitsForAPerson sends those who come first.
+func (s *Suite) TestAOneTimeLinkWaitsForAPerson() {
+	srv := s.start()
+	srv.Create(`{"url":"https://example.com/","alias":"x","maxHits":3}`)
+	for _, agent := range []string{"Barracuda Sentinel (EE)", "Google-Safety", "Mozilla/4.0 (compatible; ms-office; MSOffice 16)", "Mozilla/5.0 (compatible; bingbot/2.0)"} {
+		s.Equal(http.StatusOK, srv.With("User-Agent", agent).Get("/x").Status, agent)
+	}
+	prefetch := srv.With("Sec-Purpose", "prefetch").Get("/x")
+	s.Equal([]any{http.StatusServiceUnavailable, "no-store"}, []any{prefetch.Status, prefetch.Header.Get("Cache-Control")})
+	srv.Do(http.MethodPost, "/x", "").Refused(http.StatusMethodNotAllowed, "method_not_allowed")
+	for _, agent := range []string{"curl/8.5.0", "Newcomer/1.0", ""} {
+		s.Equal(http.StatusFound, srv.With("User-Agent", agent).Get("/x").Status, agent)
+	}
+}
