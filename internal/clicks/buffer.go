@@ -33,8 +33,8 @@ type lane struct {
 
 // A visit is a shortener.Visit as it lies in a lane:
 //
-//	seq  time  address  passive  country  4 lengths  code, owner, agent, referrer
-//	8    8     16       1        2        2 each     …                             bytes
+//	seq  time  address  passive  country  5 lengths  code, owner, agent, referrer, target
+//	8    8     16       1        2        2 each     …                                     bytes
 type visit struct {
 	seq     uint64
 	at      int64
@@ -42,10 +42,10 @@ type visit struct {
 	passive bool
 	country Country
 
-	code, owner, agent, referrer []byte
+	code, owner, agent, referrer, target []byte
 }
 
-const visitHead = 8 + 8 + 16 + 1 + 2 + 4*2
+const visitHead = 8 + 8 + 16 + 1 + 2 + 5*2
 
 func (b *buffer) init(size int) {
 	for i := range b.lanes {
@@ -56,9 +56,9 @@ func (b *buffer) init(size int) {
 
 // put reports whether there was room.
 func (b *buffer) put(link *shortener.Link, v *shortener.Visit, at int64) bool {
-	texts := [...]string{link.Code, link.Owner, v.Agent[:min(len(v.Agent), agent.MaxLength)], authority(v.Referrer)}
-	size := visitHead + len(texts[0]) + len(texts[1]) + len(texts[2]) + len(texts[3])
-	addr, country := v.Addr.As16(), parseCountry(v.Country)
+	texts := [...]string{link.Code, link.Owner, v.Agent[:min(len(v.Agent), agent.MaxLength)], authority(v.Referrer), v.Chosen}
+	size := visitHead + len(texts[0]) + len(texts[1]) + len(texts[2]) + len(texts[3]) + len(texts[4])
+	addr, country := v.Addr.As16(), ParseCountry(v.Country)
 	var passive byte
 	if v.Passive {
 		passive = 1
@@ -111,6 +111,6 @@ func (v *visit) next(b []byte) []byte {
 		t, b = b[:n:n], b[n:]
 		return t
 	}
-	v.code, v.owner, v.agent, v.referrer = text(0), text(1), text(2), text(3)
+	v.code, v.owner, v.agent, v.referrer, v.target = text(0), text(1), text(2), text(3), text(4)
 	return b
 }

@@ -3,8 +3,6 @@ package clicks
 import (
 	"sort"
 	"time"
-
-	"example.com/urlshort/shortener"
 )
 
 // A calendar cuts time into the minutes, hours or days of a zone. Times are Unix times.
@@ -17,24 +15,7 @@ type calendar struct {
 	width int64 // of an ordinary bucket, in seconds
 }
 
-const (
-	secondsADay = 24 * 60 * 60
-	maxBuckets  = 2000
-)
-
-func calendarOf(q ReportQuery) calendar {
-	c := calendar{q.Zone, secondsADay}
-	if c.zone == nil {
-		c.zone = time.UTC
-	}
-	switch q.Granularity {
-	case ByMinute:
-		c.width = 60
-	case ByHour:
-		c.width = 60 * 60
-	}
-	return c
-}
+const secondsADay = 24 * 60 * 60
 
 func (c calendar) offset(t int64) int64 {
 	_, offset := time.Unix(t, 0).In(c.zone).Zone()
@@ -74,19 +55,25 @@ func (c calendar) end(t int64) int64 {
 	return c.lastMinute(t, 60) + 60
 }
 
-// edgesOf returns the start of each bucket that q overlaps, and then the end of the last.
-func edgesOf(q ReportQuery) ([]int64, error) {
-	if !q.From.Before(q.To) {
-		return nil, shortener.Errorf(shortener.InvalidField, "from", "from must be before to, which is now unless it is given.")
+// noon is a time that a day surely has; a change of the clocks may skip midnight.
+func noon(year int, month time.Month, day int, zone *time.Location) int64 {
+	return time.Date(year, month, day, 12, 0, 0, 0, zone).Unix()
+}
+
+// bucketAt returns when the bucket that holds t begins, and when the next does.
+func bucketAt(t int64, g Granularity, zone *time.Location) (start, end int64) {
+	c, local := calendar{zone, secondsADay}, time.Unix(t, 0).In(zone)
+	year, month, day := local.Date()
+	switch g {
+	case ByMinute, AllAtOnce:
+		c.width = 60
+	case ByHour:
+		c.width = 60 * 60
+	case ByWeek:
+		monday := day - (int(local.Weekday())+6)%7
+		return c.start(noon(year, month, monday, zone)), c.start(noon(year, month, monday+7, zone))
+	case ByMonth:
+		return c.start(noon(year, month, 1, zone)), c.start(noon(year, month+1, 1, zone))
 	}
-	c := calendarOf(q)
-	edges := []int64{c.start(q.From.Unix())}
-	for edge := edges[0]; time.Unix(edge, 0).Before(q.To); edges = append(edges, edge) {
-		if len(edges) > maxBuckets {
-			return nil, shortener.Errorf(shortener.InvalidField, "granularity",
-				"This range has more than %d buckets. Bring from and to closer, or choose a wider granularity.", maxBuckets)
-		}
-		edge = c.end(edge)
-	}
-	return edges, nil
+	return c.start(t), c.end(t)
 }

@@ -1,6 +1,6 @@
 // Package clicks turns redirects into reports.
 //
-//	redirect ─ Offer ─→ buffer ─→ reader ─→ Sink ─→ one Rollup a link ─→ Report
+//	redirect ─ Offer ─→ buffer ─→ reader ─→ Sink ─→ one Rollup a link ─→ Report, Summary
 //	          └──────────── Pipeline ────────────┘
 //
 // A Pipeline takes the work off the redirect's goroutine, and reduces each visit
@@ -10,6 +10,7 @@
 package clicks
 
 import (
+	"cmp"
 	"crypto/rand"
 
 	"example.com/urlshort/internal/agent"
@@ -27,7 +28,11 @@ type Click struct {
 	Visitor  uint32 // a keyed hash of address and agent
 	Country  Country
 	Referrer []byte // a host in lower case; empty if there was no referrer
+	Target   []byte // the one that was chosen, if the link chooses
 }
+
+// ReferrerName returns the name that reports use.
+func (c *Click) ReferrerName() string { return cmp.Or(string(c.Referrer), nameDirect) }
 
 // A Sink takes batches of clicks, one batch at a time, roughly in order of time.
 // While it runs the buffer fills, so it should not wait long.

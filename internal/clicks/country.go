@@ -10,9 +10,9 @@ import (
 // A Country is an ISO 3166 code in capitals. The zero value is "unknown".
 type Country [2]byte
 
-// parseCountry takes two letters in any case. Proxies and databases write XX or
+// ParseCountry takes two letters in any case. Proxies and databases write XX or
 // ZZ for "unknown", and Cloudflare T1 for Tor.
-func parseCountry(s string) Country {
+func ParseCountry(s string) Country {
 	if len(s) != 2 {
 		return Country{}
 	}
@@ -30,6 +30,9 @@ func (c Country) number() uint32 {
 	}
 	return 1 + uint32(c[0]-'A')*26 + uint32(c[1]-'A')
 }
+
+// String returns the name that reports use.
+func (c Country) String() string { return countryName(c.number()) }
 
 func countryName(number uint32) string {
 	if number == 0 || number > 26*26 {
@@ -87,7 +90,7 @@ func countryIn(record maxminddb.Result) (country Country) {
 	for _, path := range countryPaths {
 		var code string
 		_ = record.DecodePath(&code, path...) // fails for a record of another layout
-		if country = parseCountry(code); country != (Country{}) {
+		if country = ParseCountry(code); country != (Country{}) {
 			break
 		}
 	}

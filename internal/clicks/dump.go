@@ -3,6 +3,9 @@ package clicks
 import (
 	"math"
 	"slices"
+	"strings"
+
+	"example.com/urlshort/internal/link"
 )
 
 // A table is stored as records, of which a later one replaces an earlier one
@@ -28,17 +31,19 @@ func (t *Table) Dump(all bool, emit func(record []byte) error) (err error) {
 		*changed = *changed || err != nil
 	}
 
-	var b []byte
+	var w link.Writer
 	if all || t.changed {
-		b = append(appendNumbers(b, recordVersion, recordTable), t.key[:]...)
-		if send(appendNumbers(b, uint64(t.lost)), &t.changed); err != nil {
+		w = append(w.Number(recordVersion).Number(recordTable), t.key[:]...)
+		if send(w.Number(uint64(t.lost)), &t.changed); err != nil {
 			return err
 		}
 	}
-	for id, e := range t.walk(t.entries) {
+	for e := range t.walk() {
 		if all || e.changed {
-			b = e.appendTo(appendBytes(appendNumbers(b[:0], recordVersion, recordLink, id.seq), e.code))
-			if send(b, &e.changed); err != nil {
+			t.use(e, func(r *Rollup) {
+				w = r.AppendTo(w[:0].Number(recordVersion).Number(recordLink).Number(e.seq).Text(e.code))
+			})
+			if send(w, &e.changed); err != nil {
 				return err
 			}
 		}
@@ -49,41 +54,44 @@ func (t *Table) Dump(all bool, emit func(record []byte) error) (err error) {
 // Load takes in a record of Dump's, and keeps no reference to it. It ignores the
 // record of a link that is gone, so the links must be loaded first.
 func (t *Table) Load(record []byte) error {
-	d := decoder{rest: record}
-	if version := d.number(); version != recordVersion && !d.failed {
+	in := link.Reader{Rest: string(record)}
+	if version := in.Number(); version != recordVersion && !in.Bad {
 		return errVersion(version)
 	}
-	if d.upTo(recordLink) == recordLink {
-		return t.loadLink(&d)
+	if in.UpTo(recordLink) == recordLink {
+		return t.loadLink(in)
 	}
-	key, lost := d.take(uint64(len(VisitorKey{}))), d.upTo(math.MaxInt64)
-	if d.failed || d.more() {
+	var key VisitorKey
+	in.Rest = in.Rest[copy(key[:], in.Rest):]
+	lost := int64(in.UpTo(math.MaxInt64))
+	if !in.Done() {
 		return errDamaged
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.key, t.changed = VisitorKey(key), t.lost > int64(lost)
-	t.lost = max(t.lost, int64(lost))
+	t.key, t.changed, t.lost = key, t.lost > lost, max(t.lost, lost)
 	return nil
 }
 
-func (t *Table) loadLink(d *decoder) error {
-	seq, code := d.number(), string(d.bytes())
-	var rollup Rollup
-	if err := rollup.UnmarshalBinary(d.rest); err != nil {
+func (t *Table) loadLink(in link.Reader) error {
+	seq, code := in.Number(), strings.Clone(in.Text())
+	rollup, err := ReadRollup(in.Rest)
+	if err != nil {
 		return err
 	}
 	// Room is made first, so that the coldest links lose, and not the last in the file.
 	t.shed()
-	allowance, id := t.allowance(), idOf(code, seq)
+	allowance := t.allowance()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.remove(id)
-	if e := t.admit(code, seq, rollup.last, allowance); e != nil {
-		e.Rollup = rollup
-		t.held += int64(rollup.size())
-		if e.Since(t.opts.Now().Add(-MaxWindow)) > 0 {
-			e.recent, t.recent[id] = true, e
+	e := t.entries[idOf(code, seq)]
+	if e == nil {
+		e = t.admit(code, seq, rollup.last, allowance)
+	}
+	if e != nil {
+		t.use(e, func(r *Rollup) { *r = *rollup })
+		if !e.recent { // until the first cool
+			e.recent, t.recent = true, append(t.recent, e)
 		}
 	}
 	return nil

@@ -24,7 +24,7 @@ func (w *world) dump(t *testing.T, all bool) (records [][]byte) {
 }
 
 // Data directories hold records like these. They must be read for good.
-var pinned = []string{
+var version1 = []string{
 	"01 00 000102030405060708090a0b0c0d0e0f 00",
 	"01 01 01 08 3030303030303030" + // the link
 		"01 c0d4f9dc06" + // the rollup, and its latest click
@@ -32,6 +32,18 @@ var pinned = []string{
 		"01 04030201" + // a visitor
 		"c2c602 19 d01d 01 11 01 22 01 23 01 14 01 00 0c 6e6577732e6578616d706c65" + // the open day
 		"f2c502 0c d01d 01 11 01 22 01 23 01 0c 01 00", // an earlier one
+}
+
+var version2 = []string{
+	version1[0],
+	"01 01 01 08 3030303030303030" +
+		"02 c0d4f9dc06" +
+		"03 a091a90e a00b 01 00  f0a503 0f 00 01  b116 01 01 00" +
+		"01 04030201" +
+		"0a 09 687474703a2f2f612f" + // a target's name
+		"25 a0f2f401 20 d01d 01 11 01 22 01 23 01 14 01 00 0c 6e6577732e6578616d706c65 d5a896b506 01 00" + // a quarter hour
+		"f2c502 0c d01d 01 11 01 22 01 23 01 0c 01 00" + // two days
+		"c2c602 20 d01d 01 11 01 22 01 23 01 14 01 00 0c 6e6577732e6578616d706c65 d5a896b506 01 00",
 }
 
 func unhex(t require.TestingT, text string) []byte {
@@ -46,29 +58,41 @@ func TestRecordFormatIsPinned(t *testing.T) {
 	bot := &Click{At: epoch.Add(-2 * day).Unix(), Agent: agent.Agent{Bot: true}}
 	for _, c := range []*Click{person(epoch.Add(-40*day), ""), bot, person(epoch, "news.example")} {
 		c.Code, c.Seq, c.Visitor = []byte(w.links[0].Code), w.links[0].Seq, 0x01020304
+		if len(c.Referrer) > 0 {
+			c.Target = []byte("http://a/")
+		}
 		w.Add([]Click{*c})
 	}
+	w.tend((*Rollup).Age)
 	records, key := w.dump(t, true), w.Key()
-	require.Len(t, records, len(pinned))
-
-	w.restart()
-	for i, text := range pinned {
-		record := unhex(t, text)
-		assert.Equal(t, hex.EncodeToString(record), hex.EncodeToString(records[i]))
-		require.NoError(t, w.Load(record))
-		clear(record)
+	require.Len(t, records, len(version2))
+	for i, text := range version2 {
+		assert.Equal(t, strings.ReplaceAll(text, " ", ""), hex.EncodeToString(records[i]))
 	}
-	assert.Equal(t, key, w.Key())
-	report := w.report(t, 0, 3, "from=2027-01-01")
-	assert.Equal(t, Report{
-		Code: "00000000", Hits: 3, Clicks: 2, Bots: 1, Visitors: 1, Zone: "UTC", Series: report.Series,
-		Countries: []Share{{Name: "SE", Clicks: 2}},
-		Referrers: []Share{{Name: "direct", Clicks: 1}, {Name: "news.example", Clicks: 1}},
-		Devices:   []Share{{Name: "desktop", Clicks: 2}},
-		Browsers:  []Share{{Name: "Firefox", Clicks: 2}},
-		Systems:   []Share{{Name: "Linux", Clicks: 2}},
-	}, report)
-	assert.Len(t, w.top(t, time.Minute), 1)
+
+	for version, texts := range [][]string{version1, version2} {
+		w.restart()
+		for _, text := range texts {
+			record := unhex(t, text)
+			require.NoError(t, w.Load(record))
+			clear(record)
+		}
+		assert.Equal(t, key, w.Key())
+		report := w.report(t, 0, 3, "from=2027-01-01")
+		assert.Equal(t, Figures{
+			Clicks: 2, Bots: 1, Visitors: 1, Zone: "UTC", Series: report.Series,
+			TablesFrom: at("2027-01-01T00:00:00Z"), TablesTo: at("2027-03-21T00:00:00Z"),
+			Countries: []Share{{Name: "SE", Clicks: 2}},
+			Referrers: []Share{{Name: "direct", Clicks: 1}, {Name: "news.example", Clicks: 1}},
+			Devices:   []Share{{Name: "desktop", Clicks: 2}},
+			Browsers:  []Share{{Name: "Firefox", Clicks: 2}},
+			Systems:   []Share{{Name: "Linux", Clicks: 2}},
+		}, report.Figures)
+		assert.Equal(t, [][]Share{nil, {{"http://a/", 1}}}[version], report.Targets)
+		assert.Equal(t, report.Figures, w.summary(t, "from=2027-01-01").Figures)
+		assert.Equal(t, []Share{{"news.example", 1}}, w.report(t, 0, 3, "granularity=minute").Referrers)
+		assert.Len(t, w.top(t, time.Minute), 1)
+	}
 }
 
 func TestDumpOfChanges(t *testing.T) {
@@ -118,7 +142,8 @@ func TestLoadUnderALowerCeilingSaysWhatItLost(t *testing.T) {
 func TestLoadRefusesWhatItCannotRead(t *testing.T) {
 	w := newWorld(1, math.MaxInt64)
 	assert.ErrorContains(t, w.Load([]byte{2, 0}), "version 2")
-	for _, text := range pinned {
+	assert.ErrorContains(t, w.Load([]byte{1, 1, 1, 1, 'a', 3}), "version 3")
+	for _, text := range append(version1, version2...) {
 		record := unhex(t, text)
 		for _, cut := range []int{0, 1, 2, 15, len(record) - 1} {
 			assert.ErrorIs(t, w.Load(record[:cut]), errDamaged, cut)
@@ -127,7 +152,7 @@ func TestLoadRefusesWhatItCannotRead(t *testing.T) {
 }
 
 func FuzzLoad(f *testing.F) {
-	for _, text := range pinned {
+	for _, text := range append(version1, version2...) {
 		f.Add(unhex(f, text))
 	}
 	w := newWorld(1, math.MaxInt64)

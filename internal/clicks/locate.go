@@ -5,7 +5,7 @@ import "example.com/urlshort/shortener"
 // Locate returns the two letters of a visitor's country, or "". A proxy's word
 // comes before g's, which may be nil. It is safe for concurrent use.
 func (g *Geo) Locate(v shortener.Visit) string {
-	country := parseCountry(v.Country)
+	country := ParseCountry(v.Country)
 	if country == (Country{}) && g != nil {
 		country = countryIn(g.db.Lookup(v.Addr))
 	}

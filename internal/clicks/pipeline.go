@@ -14,7 +14,7 @@ const (
 	// MaxBuffer holds some 40,000 clicks: over a second at 35,000 a second, for
 	// a reader that shares its cores with the redirects.
 	MaxBuffer = 8 << 20
-	// minBuffer gives each lane room for the longest visit several times over.
+	// minBuffer gives each lane room for the longest visit.
 	minBuffer = 256 << 10
 	// flushEvery makes batches worth waking for, yet short enough that no
 	// request waits long for the core that reads them.
@@ -123,9 +123,14 @@ type fresh struct {
 	reporter Reporter
 }
 
-func (f fresh) Report(ctx context.Context, link shortener.Link, q ReportQuery) (Report, error) {
+func (f fresh) History(ctx context.Context, link shortener.Link) (History, error) {
 	f.pipeline.Flush()
-	return f.reporter.Report(ctx, link, q)
+	return f.reporter.History(ctx, link)
+}
+
+func (f fresh) Histories(ctx context.Context, s Selection, each func(History) error) (int64, error) {
+	f.pipeline.Flush()
+	return f.reporter.Histories(ctx, s, each)
 }
 
 func (f fresh) Top(ctx context.Context, caller shortener.Caller, window time.Duration, limit int) ([]HotLink, error) {

@@ -25,7 +25,7 @@ import (
 
 var (
 	someLink  = shortener.Link{Code: "handbook", Owner: "alice", Seq: 7}
-	someVisit = shortener.Visit{Addr: netip.MustParseAddr("192.0.2.77"), Agent: firefox, Referrer: "https://news.example/secret?q=1", Country: "se"}
+	someVisit = shortener.Visit{Addr: netip.MustParseAddr("192.0.2.77"), Agent: firefox, Referrer: "https://news.example/secret?q=1", Country: "se", Chosen: "https://example.com/b"}
 )
 
 // A rig is a pipeline, and what it dropped and logged.
@@ -60,6 +60,7 @@ func TestAVisitBecomesAClick(t *testing.T) {
 	want := person(epoch, "news.example")
 	want.Code, want.Owner, want.Seq = []byte("handbook"), []byte("alice"), 7
 	want.Visitor = 0x1d0e200b // stored sketches depend on this hash
+	want.Target = []byte(someVisit.Chosen)
 	assert.Equal(t, *want, readOne(r, someVisit))
 
 	otherAddr, otherAgent := someVisit, someVisit
@@ -101,7 +102,7 @@ func FuzzVisit(f *testing.F) {
 
 func TestCountries(t *testing.T) {
 	for text, want := range map[string]string{"tr": "TR", "AA": "AA", "XX": nameUnknown, "T1": nameUnknown, "é": nameUnknown, "SWE": nameUnknown} {
-		assert.Equal(t, want, countryName(parseCountry(text).number()), text)
+		assert.Equal(t, want, countryName(ParseCountry(text).number()), text)
 	}
 	_, err := OpenGeo("pipeline_test.go")
 	require.Error(t, err)
@@ -225,6 +226,7 @@ func BenchmarkClick(b *testing.B) {
 			visits := make([]shortener.Visit, 1000)
 			for i := range visits {
 				visits[i] = someVisit
+				visits[i].Chosen = ""
 				visits[i].Agent = fmt.Sprintf("Mozilla/5.0 (%s) AppleWebKit/537.36 (KHTML, like Gecko) %s/%d.0.0.0 Safari/537.36",
 					[]string{"Windows NT 10.0; Win64; x64", "Macintosh", "Linux; Android 10", "iPhone"}[i%4], []string{"Chrome", "Edg", "Version"}[i%3], i%100)
 				visits[i].Referrer = fmt.Sprintf("https://site%d.example/page", i%23)

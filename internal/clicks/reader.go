@@ -50,7 +50,7 @@ func (r *reader) read(v *visit, c *Click) {
 	if c.Country = v.country; c.Country == (Country{}) && r.geo != nil {
 		c.Country = r.geo.country(v.addr)
 	}
-	c.Referrer = hostOf(v.referrer)
+	c.Referrer, c.Target = hostOf(v.referrer), targetName(v.target)
 
 	// A CBC-MAC of two blocks: the address, and the digest of the agent.
 	r.block = v.addr.As16()

@@ -5,131 +5,148 @@ import (
 	"slices"
 	"time"
 
-	"example.com/urlshort/shortener"
+	"example.com/urlshort/internal/link"
 )
 
-// maxNames is how many rows a table has, besides "other".
-const maxNames = 50
-
-// Report answers q about link, whose rollup r is. It fails only for a range
-// that is empty or has too many buckets, with an error for the caller to see.
-func (r *Rollup) Report(link shortener.Link, q ReportQuery, now time.Time) (Report, error) {
-	edges, err := edgesOf(q)
-	if err != nil {
-		return Report{}, err
-	}
-	report := Report{Code: link.Code, Hits: link.Hits, Visitors: r.visitors.count(), Zone: q.Zone.String()}
-	r.reportSeries(&report, edges, minuteOf(now.Unix()))
-	r.reportTables(&report, edges[0], edges[len(edges)-1])
-	return report, nil
+// A Report describes the clicks on one link.
+type Report struct {
+	Code   string `json:"code"`
+	Domain string `json:"domain,omitempty"`
+	Hits   uint64 `json:"hits"`
+	Figures
+	Targets []Share `json:"targets,omitzero"`
+	// Unseen is the hits of which there is no click, such as those of an import.
+	Unseen uint64 `json:"-"`
 }
 
-func (r *Rollup) reportSeries(report *Report, edges []int64, now int32) {
-	report.Series = make([]Bucket, len(edges)-1)
-	for i := range report.Series {
-		report.Series[i].Start = time.Unix(edges[i], 0).UTC()
-	}
-	bucketOf := func(t int64) int {
-		i, _ := slices.BinarySearch(edges, t+1)
-		return i - 1
-	}
-	for _, sp := range r.series {
-		// Aged here too, so that the answer does not depend on when r was last tidied.
-		sp = sp.aged(now)
-		start, end := int64(sp.start)*60, int64(sp.end())*60
-		if end <= edges[0] || start >= edges[len(edges)-1] {
-			continue
-		}
-		i := bucketOf(start)
-		if i < 0 || end > edges[i+1] {
-			// The span cannot be divided. Its middle finds the local day that has most of it.
-			report.Partial = true
-			i = bucketOf((start + end) / 2)
-		}
-		if i >= 0 && i < len(report.Series) {
-			report.Series[i].Clicks += sp.clicks
-			report.Series[i].Bots += sp.bots
-			report.Clicks += sp.clicks
-			report.Bots += sp.bots
-		}
-	}
+// Figures are what a link's report and a summary share. Clicks are by people; Bots are the rest.
+type Figures struct {
+	Clicks   uint64   `json:"clicks"`
+	Bots     uint64   `json:"bots"`
+	Visitors uint64   `json:"visitors"`
+	Zone     string   `json:"tz"`
+	Partial  bool     `json:"partial,omitempty"`
+	Series   []Bucket `json:"series"`
+
+	TablesFrom time.Time `json:"tablesFrom"`
+	TablesTo   time.Time `json:"tablesTo"`
+	Countries  []Share   `json:"countries"`
+	Referrers  []Share   `json:"referrers"`
+	Devices    []Share   `json:"devices"`
+	Browsers   []Share   `json:"browsers"`
+	Systems    []Share   `json:"systems"`
 }
 
-func (r *Rollup) reportTables(report *Report, from, to int64) {
-	// A year has tens of thousands of rows, so they are summed by number, and named after.
-	var byID [facetCount][maxID + 1]uint64
-	hosts := len(r.archive) / 32 // about as many as it has if all differ, which is the slow case
-	byHost := make(map[string]int, hosts)
-	tables := [facetCount][]Share{referrers: make([]Share, 0, hosts)}
-	addHost := func(host []byte, clicks uint64) {
-		i, ok := byHost[string(host)]
-		if !ok {
-			i = len(tables[referrers])
-			tables[referrers] = append(tables[referrers], Share{Name: string(host)})
-			byHost[tables[referrers][i].Name] = i
-		}
-		tables[referrers][i].Clicks += clicks
-	}
-	for p := range r.pages() {
-		if start := int64(p.day) * secondsADay; start+secondsADay <= from || start >= to {
-			continue
-		}
-		report.Partial = report.Partial || p.trimmed
-		for row := range p.rows() {
-			if row.label.isHost() {
-				addHost(row.host, row.clicks)
-			} else {
-				byID[row.label.facet()][row.label.id()] += row.clicks
-			}
-		}
-	}
-	for f := range facetCount {
-		for id, clicks := range &byID[f] {
-			switch l := f.label(uint32(id)); {
-			case clicks == 0:
-			case f == referrers: // a host may be called "direct" too
-				addHost([]byte(l.name()), clicks)
-			default:
-				tables[f] = append(tables[f], Share{Name: l.name(), Clicks: clicks})
-			}
-		}
-	}
-	report.Countries, report.Referrers = leaders(tables[countries]), leaders(tables[referrers])
-	report.Devices, report.Browsers, report.Systems = leaders(tables[devices]), leaders(tables[browsers]), leaders(tables[systems])
+// A Bucket is the clicks of one step of a report's range.
+type Bucket struct {
+	Start  time.Time `json:"start"`
+	Clicks uint64    `json:"clicks"`
+	Bots   uint64    `json:"bots"`
 }
 
-// leaders makes a table of the leading names and "other", largest first.
-func leaders(all []Share) []Share {
-	largestFirst := func(a, b Share) int {
-		if a.Clicks != b.Clicks {
-			return cmp.Compare(b.Clicks, a.Clicks)
-		}
-		return cmp.Compare(a.Name, b.Name)
-	}
-	table := make([]Share, 0, min(len(all), maxNames)+1)
-	other := Share{Name: nameOther}
-	for _, share := range all {
-		if other.Clicks += share.Clicks; share.Name != nameOther {
-			table = keepBest(table, share, maxNames, largestFirst)
-		}
-	}
-	for _, share := range table {
-		other.Clicks -= share.Clicks
-	}
-	if other.Clicks > 0 {
-		table = keepBest(table, other, maxNames+1, largestFirst)
-	}
-	return table
+// A Share is one row of a report's table.
+type Share struct {
+	Name   string `json:"name"`
+	Clicks uint64 `json:"clicks"`
 }
 
-// keepBest puts item into a sorted list, of which it keeps the first limit.
-func keepBest[T any](list []T, item T, limit int, compare func(a, b T) int) []T {
-	if len(list) >= limit {
-		if limit <= 0 || compare(item, list[limit-1]) >= 0 {
-			return list
-		}
-		list = list[:limit-1]
+// Report describes the link's clicks in a range.
+func (h History) Report(over Range) Report {
+	s := newSum(over, true)
+	report := Report{Hits: h.Link.Hits}
+	report.Domain, report.Code = link.Split(h.Link.Code)
+	h.Read(func(r *Rollup) {
+		s.add(r)
+		report.Targets = s.tables().targetTable(r.names)
+		report.Unseen = report.Hits - min(r.total(), report.Hits)
+	})
+	// Nothing is left of a rollup that was given up, but the link's hits show the gap.
+	if h.Lost != 0 && h.Lost >= max(over.edges[0], h.Link.CreatedAt.Unix()) && report.Unseen > 0 {
+		s.Partial = true
 	}
-	i, _ := slices.BinarySearchFunc(list, item, compare)
-	return slices.Insert(list, i, item)
+	report.Figures = s.figures()
+	return report
 }
+
+// Buckets returns those of the range's buckets that have any of the link's clicks.
+func (h History) Buckets(over Range) (buckets []Bucket) {
+	h.Read(func(r *Rollup) {
+		r.series.spread(over, func(i int, clicks, bots uint64) {
+			buckets = append(buckets, Bucket{unix(over.edges[i]), clicks, bots})
+		})
+	})
+	return buckets
+}
+
+// A sum adds up rollups: one for a link's report, many for a summary.
+type sum struct {
+	Figures
+	over     Range
+	visitors sketch
+	// Both are filled, since only the last rollup shows whether all can tell
+	// their quarter hours apart. One that cannot sets quarters to nil.
+	days, quarters *tables
+}
+
+func newSum(over Range, withTables bool) *sum {
+	s := &sum{over: over, Figures: Figures{Zone: over.Zone.String(), Series: make([]Bucket, len(over.edges)-1)}}
+	for i := range s.Series {
+		s.Series[i].Start = unix(over.edges[i])
+	}
+	if withTables {
+		s.days = newTables(over, dayWide)
+		if minuteOf(over.edges[0])/quarterWide >= (minuteOf(over.now)-keepQuarterTables)/quarterWide {
+			s.quarters = newTables(over, quarterWide)
+		}
+	}
+	return s
+}
+
+func (s *sum) tables() *tables { return cmp.Or(s.quarters, s.days) }
+
+// add returns the rollup's own part.
+func (s *sum) add(r *Rollup) (own Bucket) {
+	guessed := r.series.spread(s.over, func(i int, clicks, bots uint64) {
+		s.Series[i].Clicks += clicks
+		s.Series[i].Bots += bots
+		own.Clicks, own.Bots = own.Clicks+clicks, own.Bots+bots
+	})
+	s.Clicks, s.Bots, s.Partial = s.Clicks+own.Clicks, s.Bots+own.Bots, s.Partial || guessed
+	if s.days == nil {
+		return own
+	}
+	s.visitors.merge(r.visitors)
+	r.settle()
+	days, inDays := r.archive.between(s.days.from/secondsADay, s.days.to/secondsADay), r.series.clicks(s.days.from, s.days.to)
+	s.days.add(days, inDays)
+	if s.quarters == nil {
+		return own
+	}
+	switch inQuarters := r.series.clicks(s.quarters.from, s.quarters.to); inQuarters {
+	case 0:
+	case inDays: // The days say the same with more names, also for clicks from before there were quarters.
+		s.quarters.add(days, inDays)
+	default:
+		const width = quarterWide * 60
+		quarters := slices.DeleteFunc(slices.Collect(r.quarters.all()), func(p page) bool {
+			return int64(p.period)*width < s.quarters.from || int64(p.period)*width >= s.quarters.to
+		})
+		if !s.quarters.add(slices.Values(quarters), inQuarters) {
+			s.quarters = nil
+		}
+	}
+	return own
+}
+
+func (s *sum) figures() Figures {
+	if t := s.tables(); t != nil {
+		s.Visitors, s.Partial = s.visitors.count(), s.Partial || t.partial
+		const lastSecond = 253402300799 // of the year 9999, after which JSON has no spelling
+		s.TablesFrom, s.TablesTo = unix(t.from), unix(min(t.to, lastSecond))
+		s.Countries, s.Devices, s.Browsers, s.Systems = t.table(countries), t.table(devices), t.table(browsers), t.table(systems)
+		s.Referrers = t.referrerTable()
+	}
+	return s.Figures
+}
+
+func unix(t int64) time.Time { return time.Unix(t, 0).UTC() }

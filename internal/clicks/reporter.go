@@ -2,6 +2,7 @@ package clicks
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"example.com/urlshort/shortener"
@@ -10,63 +11,39 @@ import (
 // MaxWindow is as far back as the top list reaches.
 const MaxWindow = time.Hour
 
-// A Reporter answers questions about clicks, for the API and the web page.
+// A Reporter finds the clicks that reports are made of. Each binary has its own.
 type Reporter interface {
-	// Report describes the clicks on a link. The caller has checked who may see it.
-	Report(ctx context.Context, link shortener.Link, q ReportQuery) (Report, error)
+	// History returns the clicks on a link. The caller has checked who may see them.
+	History(ctx context.Context, link shortener.Link) (History, error)
+	// Histories calls each with the selected links, of which it may skip those never
+	// clicked, until each fails or ctx is done.
+	// Clicks up to the Unix time lost may have been left out.
+	Histories(ctx context.Context, s Selection, each func(History) error) (lost int64, err error)
 	// Top returns the caller's links that people clicked most in the last window.
 	Top(ctx context.Context, caller shortener.Caller, window time.Duration, limit int) ([]HotLink, error)
 }
 
-// Granularity is the width of a Bucket.
-type Granularity string
-
-// The widths that a report can have.
-const (
-	ByMinute Granularity = "minute"
-	ByHour   Granularity = "hour"
-	ByDay    Granularity = "day"
-)
-
-// A ReportQuery asks for the buckets that overlap the time from From until To.
-type ReportQuery struct {
-	From, To    time.Time
-	Granularity Granularity
-	Zone        *time.Location
+// A Selection is some links, in two forms, of which a Reporter uses the quicker.
+type Selection struct {
+	Has   func(shortener.Link) bool
+	Links iter.Seq2[shortener.Link, error]
+	// Whole asks for every one, in the order of Links, however long that takes.
+	Whole   bool
+	Reserve func(bytes int64) error // asked before memory is used
 }
 
-// A Report describes the clicks on one link. Clicks are people; Bots are the rest.
-type Report struct {
-	Code      string   `json:"code"`
-	Hits      uint64   `json:"hits"`
-	Clicks    uint64   `json:"clicks"`
-	Bots      uint64   `json:"bots"`
-	Visitors  uint64   `json:"visitors"`
-	Zone      string   `json:"tz"`
-	Partial   bool     `json:"partial,omitempty"`
-	Series    []Bucket `json:"series"`
-	Countries []Share  `json:"countries"`
-	Referrers []Share  `json:"referrers"`
-	Devices   []Share  `json:"devices"`
-	Browsers  []Share  `json:"browsers"`
-	Systems   []Share  `json:"systems"`
-}
-
-// A Bucket is the clicks of one minute, hour or day.
-type Bucket struct {
-	Start  time.Time `json:"start"`
-	Clicks uint64    `json:"clicks"`
-	Bots   uint64    `json:"bots"`
-}
-
-// A Share is one row of a report's table.
-type Share struct {
-	Name   string `json:"name"`
-	Clicks uint64 `json:"clicks"`
+// A History is a link and its clicks.
+type History struct {
+	Link shortener.Link
+	// Read lends the link's rollup to use, which must not wait.
+	Read func(use func(*Rollup))
+	// Lost is the Unix time up to which clicks on some link were given up, or 0.
+	Lost int64
 }
 
 // A HotLink is one row of the top list.
 type HotLink struct {
-	Code   string `json:"code"`
+	Code   string `json:"code"` // as it is stored, until a route splits it
+	Domain string `json:"domain,omitempty"`
 	Clicks uint64 `json:"clicks"`
 }

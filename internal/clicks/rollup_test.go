@@ -1,10 +1,12 @@
 package clicks
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,21 +38,25 @@ func person(t time.Time, referrer string) *Click {
 	return &Click{At: t.Unix(), Agent: agent.Agent{Device: 1, Browser: 3, System: 3}, Country: Country{'S', 'E'}, Referrer: []byte(referrer)}
 }
 
-func queryOf(t require.TestingT, query string, now time.Time) ReportQuery {
+func rangeOf(t require.TestingT, query string, now time.Time) Range {
 	params, err := url.ParseQuery(query)
 	require.NoError(t, err)
-	q, err := ParseQuery(params, now)
+	over, err := ParseRange(params, now)
 	require.NoError(t, err)
-	return q
+	return over
 }
 
 func ask(t require.TestingT, r *Rollup, query string, now time.Time) Report {
-	report, err := r.Report(shortener.Link{}, queryOf(t, query, now), now)
-	require.NoError(t, err)
-	return report
+	return History{Read: func(use func(*Rollup)) { use(r) }}.Report(rangeOf(t, query, now))
 }
 
-func sum(table []Share) (n uint64) {
+func stored(t require.TestingT, r *Rollup) *Rollup {
+	read, err := ReadRollup(string(r.AppendTo(nil)))
+	require.NoError(t, err)
+	return read
+}
+
+func total(table []Share) (n uint64) {
 	for _, share := range table {
 		n += share.Clicks
 	}
@@ -122,6 +128,12 @@ func TestQueryRanges(t *testing.T) {
 		"to=2027-01-30":       {"2027-01-01T00:00:00Z", 30},
 		"from=2027-03-19":     {"2027-03-19T00:00:00Z", 2},
 		"to=9999-12-31":       {"9999-12-02T00:00:00Z", 30},
+		"granularity=week&from=2027-03-07&tz=America/New_York": {"2027-03-01T05:00:00Z", 3},
+		"granularity=week&from=2027-03-08&to=2027-03-14":       {"2027-03-08T00:00:00Z", 1},
+		"granularity=month&from=2026-12-31&tz=Asia/Kolkata":    {"2026-11-30T18:30:00Z", 4},
+		"granularity=month":                         {"2027-02-01T00:00:00Z", 2},
+		"granularity=all":                           {"2027-02-19T00:00:00Z", 1},
+		"granularity=all&from=2001-01-01T10:20:30Z": {"2001-01-01T10:20:00Z", 1},
 		"granularity=hour&from=2027-01-01T05:45:00+05:30&to=2027-01-01T07:30:00%2B0530": {"2027-01-01T00:00:00Z", 2},
 		"granularity=minute&from=2027-01-01T00:00:00Z&to=2027-01-02T09:20:00Z":          {"2027-01-01T00:00:00Z", 2000},
 	} {
@@ -134,7 +146,7 @@ func TestQueryRanges(t *testing.T) {
 		"tz=Local", "tz=America", "to=0000-01-01", "to=9999-12-31&tz=America/New_York", "from=2027-02-30",
 	} {
 		params, _ := url.ParseQuery(query)
-		_, err := ParseQuery(params, epoch)
+		_, err := ParseRange(params, epoch)
 		assert.Equal(t, shortener.InvalidField, shortener.ReasonOf(err), query)
 	}
 }
@@ -158,9 +170,7 @@ func TestMergedRollupsMatchTheClicks(t *testing.T) {
 		}
 		var whole Rollup
 		for i := range parts {
-			var stored Rollup
-			require.NoError(t, stored.UnmarshalBinary(parts[i].appendTo(nil)))
-			whole.Merge(&stored)
+			whole.Merge(stored(t, &parts[i]))
 		}
 
 		report := ask(t, &whole, "from=2027-02-01&tz="+name, epoch)
@@ -171,26 +181,88 @@ func TestMergedRollupsMatchTheClicks(t *testing.T) {
 		for _, share := range report.Referrers {
 			require.Equal(t, hosts[share.Name], share.Clicks)
 		}
-		require.Equal(t, report.Clicks, sum(report.Countries))
+		require.Equal(t, report.Clicks, total(report.Countries))
 		require.EqualValues(t, len(visitors), report.Visitors)
 		require.False(t, report.Partial)
 	})
 }
 
-func TestTablesFollowWholeUTCDays(t *testing.T) {
+func TestOlderTablesFollowWholeUTCDays(t *testing.T) {
 	var r Rollup
 	for i, host := range []string{"before.example", "within.example", "after.example"} {
 		r.Add(person(epoch.Add(time.Duration(i-2)*day), host))
 	}
-	report := ask(t, &r, "granularity=hour&from=2027-03-19T23:00:00Z&to=2027-03-20T00:00:00Z", epoch)
+	report := ask(t, &r, "granularity=hour&from=2027-03-19T23:00:00Z&to=2027-03-20T00:00:00Z", epoch.Add(day))
 	assert.Zero(t, report.Clicks)
 	assert.Equal(t, []Share{{Name: "within.example", Clicks: 1}}, report.Referrers)
+	assert.Equal(t, []time.Time{at("2027-03-19T00:00:00Z"), at("2027-03-20T00:00:00Z")}, []time.Time{report.TablesFrom, report.TablesTo})
+}
+
+func TestRecentTablesFollowTheQuarterHour(t *testing.T) {
+	r := new(Rollup)
+	for ago, host := range map[time.Duration]string{30 * time.Hour: "old", 3 * time.Hour: "earlier", 0: "now"} {
+		r.Add(person(epoch.Add(-ago), host))
+	}
+	r.Age(epoch)
+	r = stored(t, r)
+	const lastDay, lastHour = "granularity=hour&from=2027-03-19T11:00:00Z", "granularity=minute&from=2027-03-20T11:07:00Z"
+	assert.Equal(t, []Share{{"earlier", 1}, {"now", 1}}, ask(t, r, lastDay, epoch).Referrers)
+	hour := ask(t, r, lastHour, epoch)
+	assert.Equal(t, []Share{{"now", 1}}, hour.Referrers)
+	assert.Equal(t, []time.Time{at("2027-03-20T11:00:00Z"), at("2027-03-20T12:15:00Z")}, []time.Time{hour.TablesFrom, hour.TablesTo})
+	assert.Empty(t, ask(t, r, lastHour, epoch.Add(-time.Minute)).Referrers)
+
+	r.quarters = "" // as version 1 left it
+	hour = ask(t, r, lastHour, epoch)
+	assert.Equal(t, []Share{{"earlier", 1}, {"now", 1}}, hour.Referrers)
+	assert.Equal(t, at("2027-03-20T00:00:00Z"), hour.TablesFrom)
+	assert.False(t, hour.Partial)
+}
+
+func TestTargetsAreCountedAndBounded(t *testing.T) {
+	var r, other Rollup
+	choose := func(r *Rollup, target string) {
+		c := person(epoch, "")
+		c.Target = targetName([]byte(target))
+		r.Add(c)
+	}
+	r.Add(person(epoch, ""))
+	assert.Nil(t, ask(t, &r, "", epoch).Targets)
+	long := "https://example.com/" + strings.Repeat("é", 4000)
+	choose(&r, "https://a.example/")
+	for _, target := range []string{"https://a.example/", long + "1", long + "2"} {
+		choose(&other, target)
+	}
+	r.Merge(stored(t, &other))
+	table := ask(t, &r, "", epoch).Targets
+	require.Len(t, table, 3)
+	assert.Equal(t, Share{"https://a.example/", 2}, table[0])
+	assert.Regexp(t, `^https://example.com/é+… \(\w{8}\)$`, table[1].Name)
+
+	for i := range 2000 {
+		choose(&r, fmt.Sprint(long, i))
+		choose(&r, "https://a.example/")
+	}
+	assert.Less(t, r.size(), 48<<10)
+	table = ask(t, &r, "", epoch).Targets
+	assert.Contains(t, table, Share{"https://a.example/", 2002})
+	assert.EqualValues(t, 4004, total(table))
+}
+
+func TestATableOfALaterVersionIsCarried(t *testing.T) {
+	var r, merged Rollup
+	later := row{label: facet(7).label(12345), clicks: 1}
+	r.archive.add([]page{{period: 20000, packed: string(later.appendTo(nil))}})
+	merged.Merge(stored(t, &r))
+	merged.Merge(&r)
+	later.clicks = 2
+	assert.Equal(t, []row{later}, slices.Collect(slices.Collect(merged.archive.days())[0].rows()))
 }
 
 func TestALateLeaderIsNamedAmongEndlessReferrers(t *testing.T) {
 	var r Rollup
-	for i := range 20 * maxHosts {
-		r.Add(person(epoch, fmt.Sprint("early", i%maxHosts)))
+	for i := range 20 * maxRows {
+		r.Add(person(epoch, fmt.Sprint("early", i%maxRows)))
 	}
 	for i := range 20_000 {
 		if r.Add(person(epoch, fmt.Sprint("once", i))); i%20 == 0 {
@@ -202,7 +274,7 @@ func TestALateLeaderIsNamedAmongEndlessReferrers(t *testing.T) {
 	assert.Equal(t, nameOther, report.Referrers[0].Name)
 	assert.Equal(t, "leader.example", report.Referrers[1].Name)
 	assert.InEpsilon(t, 1000, report.Referrers[1].Clicks, 0.1)
-	assert.Equal(t, report.Clicks, sum(report.Referrers))
+	assert.Equal(t, report.Clicks, total(report.Referrers))
 }
 
 // hardYear spreads clicks over the year up to epoch, from every country, each
@@ -213,7 +285,8 @@ func hardYear(clicks, hostLength int) *Rollup {
 	for i := range clicks {
 		n := random.Uint32()
 		*c = Click{
-			At: epoch.Unix() - int64(clicks-i)*365*secondsADay/int64(clicks), Visitor: random.Uint32(),
+			Target: c.Target,
+			At:     epoch.Unix() - int64(clicks-i)*365*secondsADay/int64(clicks), Visitor: random.Uint32(),
 			Agent:    agent.Agent{Device: agent.Device(n % 4), Browser: agent.Browser(n % 17), System: agent.System(n % 7)},
 			Country:  Country{'A' + byte(n%26), 'A' + byte(n/26%26)},
 			Referrer: fmt.Appendf(c.Referrer[:0], "%s%08d", padding, i),
@@ -221,22 +294,26 @@ func hardYear(clicks, hostLength int) *Rollup {
 		if i%10 == 0 {
 			c.Referrer = append(c.Referrer[:0], "leader.example"...)
 		}
-		r.Add(c)
+		c.Target = fmt.Appendf(c.Target[:0], "https://example.com/%0360d", n%41)
+		if r.Add(c); i%(clicks/1000) == 0 {
+			r.Age(time.Unix(c.At, 0))
+		}
 	}
+	r.sumUp(epoch)
 	return r
 }
 
-// BenchmarkReport shows the same of ten million clicks.
+// BenchmarkReport shows the same of two million clicks.
 func TestAHardYearStaysSmall(t *testing.T) {
 	const clicks = 75_000 // enough to fill every quarter hour and every day's hosts
 	r := hardYear(clicks, 30)
 	assert.Less(t, r.size(), 512<<10)
-	assert.Less(t, len(r.appendTo(nil)), 512<<10)
+	assert.Less(t, len(r.AppendTo(nil)), 512<<10)
 
 	year := ask(t, r, "from=2026-03-01", epoch)
 	assert.EqualValues(t, clicks, year.Clicks)
-	for _, table := range [][]Share{year.Countries, year.Referrers, year.Devices, year.Browsers, year.Systems} {
-		assert.EqualValues(t, clicks, sum(table))
+	for _, table := range [][]Share{year.Countries, year.Referrers, year.Devices, year.Browsers, year.Systems, year.Targets} {
+		assert.EqualValues(t, clicks, total(table))
 	}
 	assert.Equal(t, "leader.example", year.Referrers[1].Name)
 	assert.InEpsilon(t, clicks/10, year.Referrers[1].Clicks, 0.01)
@@ -268,31 +345,29 @@ func TestVisitorsAreWithinThreePercent(t *testing.T) {
 	}
 }
 
-func FuzzParseQuery(f *testing.F) {
+func FuzzParseRange(f *testing.F) {
 	f.Add("2027-03-14", "2027-03-15T00:00:00 05:30", "hour", "America/Havana")
 	f.Add("1883-11-18", "1883-11-18", "minute", "America/New_York")
 	f.Add("2011-12-30", "2011-12-31", "day", "Pacific/Apia")
 	f.Add("", "0001-01-02", "", "Asia/Manila")
+	f.Add("9999-12-01", "9999-12-31", "week", "Pacific/Apia")
+	f.Add("2011-12-01", "2012-01-31", "month", "Pacific/Apia")
+	f.Add("0001-01-01", "9999-12-31", "all", "")
 	f.Fuzz(func(t *testing.T, from, to, granularity, tz string) {
-		q, err := ParseQuery(url.Values{"from": {from}, "to": {to}, "granularity": {granularity}, "tz": {tz}}, epoch)
+		over, err := ParseRange(url.Values{"from": {from}, "to": {to}, "granularity": {granularity}, "tz": {tz}}, epoch)
 		if err != nil {
 			require.Equal(t, shortener.InvalidField, shortener.ReasonOf(err))
 			return
 		}
-		edges, err := edgesOf(q)
+		require.IsIncreasing(t, over.edges)
+		_, err = json.Marshal(History{Read: func(use func(*Rollup)) { use(new(Rollup)) }}.Report(over))
 		require.NoError(t, err)
-		require.IsIncreasing(t, edges)
-		require.LessOrEqual(t, edges[0], q.From.Unix())
-		for _, start := range []int64{edges[0], edges[len(edges)-2]} {
-			_, err = time.Unix(start, 0).UTC().MarshalJSON()
-			require.NoError(t, err)
-		}
 	})
 }
 
 func BenchmarkReport(b *testing.B) {
 	for _, hostLength := range []int{16, maxHost} {
-		r := hardYear(10_000_000, hostLength)
+		r := hardYear(2_000_000, hostLength)
 		for name, query := range map[string]string{
 			"month": "", "year": "from=2026-03-01&tz=America/New_York", "minutes": "granularity=minute",
 		} {

@@ -67,8 +67,13 @@ func (s *sketch) merge(other sketch) {
 	if !s.dense() {
 		s.makeDense()
 	}
-	for i := range uint32(registers) {
-		s.raise(i, other.register(i))
+	// Four registers at once: a rank is under 128, so the top bit of each byte
+	// can say which is greater.
+	const tops = 0x80808080
+	for i, theirs := range other {
+		ours := (*s)[i]
+		keep := ((ours | tops) - theirs) & tops >> 7 * 0xff
+		(*s)[i] = ours&keep | theirs&^keep
 	}
 }
 

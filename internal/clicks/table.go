@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"iter"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -15,13 +16,15 @@ import (
 
 // TableOptions configure a Table. All are needed.
 type TableOptions struct {
-	// Find returns the live link with this code. It is called with the table
+	// Find returns the live link with this code. It may be called with the table
 	// locked, and must not wait.
 	Find func(code string) (shortener.Link, bool)
-	// Room returns how many more bytes the process may hold before it refuses links.
-	Room func() int64
-	Now  func() time.Time
-	Log  *slog.Logger
+	// Room returns how many more bytes the process may hold before it refuses
+	// links. What requests hold for a moment must not lower it.
+	Room   func() int64
+	Now    func() time.Time
+	Steady func() time.Time // the clock on whose word detail is dropped
+	Log    *slog.Logger
 }
 
 // A Table keeps the rollups of this process's links. It is a Reporter,
@@ -34,15 +37,16 @@ type Table struct {
 	reserve int64 // of Room; see allowance
 	faults  faultLog
 
+	reading sync.Mutex // taken before mu, so that the Pipeline waits for one report at most
 	mu      sync.Mutex
 	entries map[linkID]*entry
-	recent  map[linkID]*entry // those that people clicked within MaxWindow, or a little more
-	peak    int               // the most entries that the maps have held
-	held    int64             // bytes
+	recent  []*entry // those that people clicked within MaxWindow, or a little more
+	peak    int      // the most entries that the map has held
+	held    int64    // bytes
 	key     VisitorKey
-	lost    int64  // Unix time of the latest click that was given up for lack of memory
-	changed bool   // key or lost, since the last Dump of changes
-	touched uint64 // means nothing; see touch
+	lost    int64 // Unix time of the latest click that was given up for lack of memory
+	changed bool  // key or lost, since the last Dump of changes
+	losses  Losses
 }
 
 // A linkID stands for a code and a Seq, without a pointer for the collector to follow.
@@ -50,18 +54,17 @@ type linkID struct{ seq, code uint64 }
 
 func idOf(code string, seq uint64) linkID { return linkID{seq, maphash.String(seed, code)} }
 
-func (c *Click) linkID() linkID { return linkID{c.Seq, maphash.Bytes(seed, c.Code)} }
-
 type entry struct {
 	Rollup
-	code, owner string
-	changed     bool // since the last Dump of changes
-	recent      bool // is in Table.recent
-	gone        bool // is in neither map any more
+	code    string
+	seq     uint64
+	changed bool // since the last Dump of changes
+	recent  bool // is in Table.recent
+	gone    bool // is not in Table.entries any more
 }
 
-// entrySize is an entry and its slots in two maps that are half full.
-const entrySize = 176 + 2*50
+// entrySize is an entry, its slot in a map that is half full, and that in Table.recent.
+const entrySize = 176 + 54 + 10
 
 func (e *entry) size() int64 { return int64(entrySize + len(e.code) + e.Rollup.size()) }
 
@@ -69,8 +72,7 @@ func (e *entry) size() int64 { return int64(entrySize + len(e.code) + e.Rollup.s
 func NewTable(opts TableOptions) *Table {
 	return &Table{
 		opts: opts, reserve: max(opts.Room(), 0) / reserveShare, faults: faultLog{log: opts.Log},
-		entries: map[linkID]*entry{}, recent: map[linkID]*entry{},
-		key: NewVisitorKey(), changed: true,
+		entries: map[linkID]*entry{}, key: NewVisitorKey(), changed: true,
 	}
 }
 
@@ -89,90 +91,61 @@ func (t *Table) Size() (links int, bytes int64) {
 }
 
 // Add counts a batch of clicks.
-//
-// With many links, most of a click's cost is waiting for memory: for its slot in
-// the map, then its entry, then each part of its rollup. So it takes a group of
-// clicks through each of these steps together, and their waits overlap.
 func (t *Table) Add(batch []Click) {
 	allowance := t.allowance()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var found [groupSize]*entry
-	for group := range slices.Chunk(batch, groupSize) {
-		for i := range group {
-			found[i] = t.entries[group[i].linkID()]
+	for i := range batch {
+		c := &batch[i]
+		e := t.entries[linkID{c.Seq, maphash.Bytes(seed, c.Code)}]
+		if e == nil {
+			if e = t.admit(string(c.Code), c.Seq, c.At, allowance); e == nil {
+				continue
+			}
 		}
-		t.touched += touch(found[:len(group)])
-		for i := range group {
-			t.add(found[i], &group[i], allowance)
+		t.use(e, func(r *Rollup) { r.Add(c) })
+		if e.changed = true; !e.recent && !c.Agent.Bot {
+			e.recent, t.recent = true, append(t.recent, e)
 		}
 	}
 }
 
-// groupSize rollups of a few hundred bytes fit in a first-level cache.
-const groupSize = 32
-
-// touch reads from each cache line that a click on a small rollup will need. Go
-// has no prefetch, and would leave out reads whose result went unused.
-func touch(entries []*entry) (sum uint64) {
-	for _, e := range entries {
-		if e != nil {
-			sum += uint64(len(e.series) + len(e.visitors) + len(e.owner))
-		}
-	}
-	const lines, cellsALine, wordsALine = 8, 4, 16
-	for _, e := range entries {
-		if e == nil || len(e.series) == 0 {
-			continue
-		}
-		sum += e.series[len(e.series)-1].clicks
-		for i := min(len(e.open.cells), lines*cellsALine) - 1; i >= 0; i -= cellsALine {
-			sum += e.open.cells[i].clicks
-		}
-		for i := min(len(e.visitors), lines*wordsALine) - 1; i >= 0; i -= wordsALine {
-			sum += uint64(e.visitors[i])
-		}
-	}
-	return sum
-}
-
-// add counts a click whose link had the entry e, or none, when its group began.
-func (t *Table) add(e *entry, c *Click, allowance int64) {
-	if e == nil {
-		e = t.entries[c.linkID()]
-	}
-	if e == nil {
-		if e = t.admit(string(c.Code), c.Seq, c.At, allowance); e == nil {
-			return
-		}
-	}
+// use lends an entry's rollup to f, and accounts for what that does to its size.
+func (t *Table) use(e *entry, f func(*Rollup)) {
 	before := e.Rollup.size()
-	e.Add(c)
-	t.held += int64(e.Rollup.size() - before)
-	e.changed = true
-	if !e.recent && !c.Agent.Bot {
-		e.recent, t.recent[c.linkID()] = true, e
+	f(&e.Rollup)
+	after := e.Rollup.size()
+	if after > maxRollup {
+		e.keepBound()
+		after = e.Rollup.size()
 	}
+	t.held += int64(after - before)
 }
 
 // admit makes the entry of a link, unless the link is gone or memory is short.
+// It goes somewhat past the allowance, for shed to take that from others' detail.
 //
 // It asks under the lock. Otherwise a link could be found, then deleted and
 // forgotten, and only then be given an entry, which nobody would ever free.
 func (t *Table) admit(code string, seq uint64, clicked, allowance int64) *entry {
-	if t.held >= allowance {
+	e := &entry{code: code, seq: seq}
+	if _, ok := t.linkOf(e); !ok {
+		return nil
+	}
+	if t.held >= allowance+allowance/4 {
 		t.lose(clicked)
 		return nil
 	}
-	link, ok := t.opts.Find(code)
-	if !ok || link.Seq != seq || link.Code != code {
-		return nil
-	}
-	e := &entry{code: code, owner: link.Owner}
-	t.entries[idOf(link.Code, link.Seq)] = e
+	t.entries[idOf(code, seq)] = e
 	t.held += e.size()
 	t.peak = max(t.peak, len(t.entries))
 	return e
+}
+
+// linkOf returns an entry's link as it is now: its owner and tags may have changed.
+func (t *Table) linkOf(e *entry) (shortener.Link, bool) {
+	link, ok := t.opts.Find(e.code)
+	return link, ok && link.Seq == e.seq && link.Code == e.code
 }
 
 // Forget frees the rollup of a link that has been deleted.
@@ -185,44 +158,72 @@ func (t *Table) Forget(link shortener.Link) {
 func (t *Table) remove(id linkID) {
 	if e := t.entries[id]; e != nil {
 		t.held -= e.size()
-		e.gone = true
+		e.Rollup, e.gone = Rollup{}, true
 		delete(t.entries, id)
-		delete(t.recent, id)
 	}
 }
 
-// Report implements Reporter.
-func (t *Table) Report(_ context.Context, link shortener.Link, q ReportQuery) (Report, error) {
+// History implements Reporter.
+func (t *Table) History(_ context.Context, link shortener.Link) (History, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	rollup := new(Rollup)
-	if e := t.entries[idOf(link.Code, link.Seq)]; e != nil {
-		rollup = &e.Rollup
+	return t.history(link, cmp.Or(t.entries[idOf(link.Code, link.Seq)], new(entry)), t.lost), nil
+}
+
+func (t *Table) history(link shortener.Link, e *entry, lost int64) History {
+	return History{Link: link, Lost: lost, Read: func(use func(*Rollup)) {
+		t.reading.Lock()
+		defer t.reading.Unlock()
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.use(e, use)
+	}}
+}
+
+// Histories implements Reporter. Unless it is to keep an order, links that were
+// never clicked cost it nothing.
+func (t *Table) Histories(ctx context.Context, s Selection, each func(History) error) (lost int64, err error) {
+	if s.Whole {
+		for link, err := range s.Links {
+			h, _ := t.History(ctx, link)
+			if err = cmp.Or(err, ctx.Err()); err == nil {
+				lost, err = h.Lost, each(h)
+			}
+			if err != nil {
+				return 0, err
+			}
+		}
+		return lost, nil
 	}
-	report, err := rollup.Report(link, q, t.opts.Now())
-	if err != nil {
-		return report, err
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for e := range t.walk() {
+		t.unlocked(func() {
+			link, ok := t.linkOf(e)
+			if err = ctx.Err(); err == nil && ok && s.Has(link) {
+				err = each(t.history(link, e, 0))
+			}
+		})
+		if err != nil {
+			break
+		}
 	}
-	// Nothing is left of a rollup that was given up, but the link's hits show the gap.
-	if t.lost != 0 && t.lost >= report.Series[0].Start.Unix() && t.lost >= link.CreatedAt.Unix() && link.Hits > rollup.total() {
-		report.Partial = true
-	}
-	return report, nil
+	return t.lost, err
 }
 
 // Top implements Reporter. It reads the minutes that rollups keep anyway,
 // so the list costs a click nothing, and is exact.
-func (t *Table) Top(_ context.Context, caller shortener.Caller, window time.Duration, limit int) ([]HotLink, error) {
-	since := t.opts.Now().Add(-window)
-	var top []HotLink
+func (t *Table) Top(_ context.Context, caller shortener.Caller, window time.Duration, limit int) (top []HotLink, _ error) {
+	now := t.opts.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, e := range t.walk(t.recent) {
-		if !caller.Owns(shortener.Link{Owner: e.owner}) {
+	for e := range t.pacing(slices.Values(t.recent)) {
+		hot := HotLink{Code: e.code, Clicks: e.since(now.Add(-window), now)}
+		if hot.Clicks == 0 || len(top) == limit && hottestFirst(hot, top[limit-1]) > 0 {
 			continue
 		}
-		if clicks := e.Since(since); clicks > 0 {
-			top = keepBest(top, HotLink{Code: e.code, Clicks: clicks}, limit, hottestFirst)
+		if link, ok := t.linkOf(e); ok && caller.Owns(link) {
+			top = keepBest(top, hot, limit, hottestFirst)
 		}
 	}
 	return top, nil
@@ -235,21 +236,24 @@ func hottestFirst(a, b HotLink) int {
 	return cmp.Compare(a.Code, b.Code)
 }
 
-// walkStride is how many entries are visited, in well under a millisecond,
-// before others get a turn at the lock.
-const walkStride = 512
+// walk ranges over all entries, for a caller that holds the lock. A range over a
+// map survives changes to it; if the map is replaced meanwhile, it goes on in the old one.
+func (t *Table) walk() iter.Seq[*entry] {
+	return t.pacing(maps.Values(t.entries))
+}
 
-// walk ranges over one of the table's maps for a caller that holds the lock,
-// and lets go of the lock now and then. A range over a map survives changes to
-// it; if the map was replaced meanwhile, the old one may name entries that are gone.
-func (t *Table) walk(m map[linkID]*entry) iter.Seq2[linkID, *entry] {
-	return func(yield func(linkID, *entry) bool) {
+// walkStride is how many entries are visited before others get a turn at the lock.
+const walkStride = 64
+
+// pacing lets go of the lock now and then, and leaves out entries that have gone meanwhile.
+func (t *Table) pacing(entries iter.Seq[*entry]) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
 		visited := 0
-		for id, e := range m {
+		for e := range entries {
 			if visited++; visited%walkStride == 0 {
 				t.unlocked(func() {})
 			}
-			if !e.gone && !yield(id, e) {
+			if !e.gone && !yield(e) {
 				return
 			}
 		}

@@ -1,12 +1,12 @@
 package clicks
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
 	"math"
 	"runtime"
-	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -26,6 +26,7 @@ type world struct {
 	links []shortener.Link
 	room  int64
 	now   time.Time
+	log   bytes.Buffer
 }
 
 func newWorld(links int, room int64) *world {
@@ -45,9 +46,10 @@ func (w *world) restart() {
 			e, err := w.store.Get(context.Background(), code)
 			return e.Link, err == nil
 		},
-		Room: func() int64 { return w.room },
-		Now:  func() time.Time { return w.now },
-		Log:  slog.New(slog.DiscardHandler),
+		Room:   func() int64 { return w.room },
+		Now:    func() time.Time { return w.now },
+		Steady: func() time.Time { return w.now },
+		Log:    slog.New(slog.NewTextHandler(&w.log, nil)),
 	})
 }
 
@@ -62,12 +64,12 @@ func (w *world) delete(i int) {
 	w.Forget(w.links[i])
 }
 
-func (w *world) report(t *testing.T, i int, hits uint64, query string) Report {
+func (w *world) report(t require.TestingT, i int, hits uint64, query string) Report {
 	link := w.links[i]
 	link.Hits = hits
-	report, err := w.Report(t.Context(), link, queryOf(t, query, w.now))
+	h, err := w.History(context.Background(), link)
 	require.NoError(t, err)
-	return report
+	return h.Report(rangeOf(t, query, w.now))
 }
 
 func (w *world) top(t *testing.T, window time.Duration) []HotLink {
@@ -88,8 +90,11 @@ func TestALinkClickedOnceTakesUnder500Bytes(t *testing.T) {
 	w := newWorld(links, math.MaxInt64)
 	before := liveHeap()
 	for i := range links {
-		w.click(i, epoch)
+		c := person(epoch, "news.ycombinator.com")
+		c.Code, c.Seq, c.Target = []byte(w.links[i].Code), w.links[i].Seq, []byte("https://example.com/spring/b")
+		w.Add([]Click{*c})
 	}
+	w.tend((*Rollup).Age) // which is when it is largest
 	used := liveHeap() - before
 	_, counted := w.Size()
 	t.Logf("%d bytes a link, counted as %d", used/links, counted/links)
@@ -118,40 +123,88 @@ func TestALateClickBringsNoLinkBack(t *testing.T) {
 	assert.Empty(t, w.top(t, time.Hour))
 }
 
-func TestAnalyticsGiveWayColdestFirst(t *testing.T) {
-	const links, room = 3000, 16 << 20
+func TestAnalyticsLoseDetailBeforeTotalsColdestFirst(t *testing.T) {
+	const links, room = 1000, 16 << 20
 	w := newWorld(links, room)
 	for i := range links {
-		w.click(i, epoch.Add(time.Duration(i-links)*time.Minute))
+		for ago := range 5 {
+			w.click(i, epoch.Add(time.Duration(i-links)*time.Minute-time.Duration(ago)*day))
+		}
 	}
-	_, full := w.Size()
-	w.shed()
-	require.Len(t, w.entries, links)
-	assert.False(t, w.report(t, 0, 5, "").Partial, "imported hits are no lost detail")
+	w.tend((*Rollup).Age)
+	allow := func(percent int64) {
+		_, held := w.Size()
+		w.room = room/reserveShare + 2*held*percent/100
+		w.shed()
+		_, after := w.Size()
+		assert.LessOrEqual(t, after, held*percent/100)
+	}
+	allow(101)
+	assert.Zero(t, w.Losses())
+	assert.False(t, w.report(t, 0, 50, "").Partial, "imported hits are no lost detail")
 
-	w.room = room/reserveShare + full // allows half
+	allow(90)
+	losses := w.Losses()
+	assert.Zero(t, losses.Totals)
 	w.shed()
-	kept := len(w.entries)
-	assert.InDelta(t, links*7/16, kept, 2)
-	w.shed()
-	assert.Len(t, w.entries, kept, "Room lags, and that costs nothing more")
-	isLost := func(link shortener.Link) bool { return w.entries[idOf(link.Code, link.Seq)] == nil }
-	assert.False(t, slices.ContainsFunc(w.links[links*3/4:], isLost), "the line is drawn from a sample, but not that far off")
-	cold := slices.IndexFunc(w.links, isLost)
-	assert.True(t, w.report(t, cold, 1, "").Partial)
-	assert.False(t, w.report(t, cold, 1, "from=2027-03-20T11:00:00Z&granularity=hour").Partial)
-	assert.False(t, w.report(t, links-1, 1, "").Partial)
+	assert.Equal(t, losses, w.Losses(), "Room lags, and that costs nothing more")
+	cold, warm := w.report(t, int(losses.Detail)-1, 5, ""), w.report(t, int(losses.Detail), 5, "")
+	assert.Equal(t, warm.Series, cold.Series)
+	assert.EqualValues(t, 1, cold.Visitors)
+	assert.Equal(t, []Share{{nameOther, 5}}, cold.Countries)
+	assert.Equal(t, []Share{{"SE", 5}}, warm.Countries)
+	assert.True(t, cold.Partial)
+	assert.False(t, warm.Partial)
 
-	w.room = room / reserveShare
-	w.shed()
+	allow(40)
+	assert.EqualValues(t, links, w.Losses().Detail)
+	gone := int(w.Losses().Totals)
+	assert.EqualValues(t, 5, w.report(t, gone, 5, "").Clicks)
+	assert.Zero(t, w.report(t, gone-1, 5, "").Clicks)
+	assert.True(t, w.report(t, gone-1, 5, "").Partial)
+	assert.True(t, w.summary(t, "").Partial)
+	assert.False(t, w.report(t, gone-1, 5, "from=2027-03-20T11:00:00Z&granularity=hour").Partial)
+
+	allow(0)
 	w.click(0, epoch)
-	_, bytes := w.Size()
-	assert.Zero(t, bytes)
 	assert.True(t, w.report(t, 0, 2, "from=2027-03-20T11:00:00Z&granularity=hour").Partial)
-
 	w.room = room
 	w.click(0, epoch)
 	assert.EqualValues(t, 1, w.report(t, 0, 3, "").Clicks)
+}
+
+// run runs the table in a synctest bubble.
+func (w *world) run(d time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), d)
+	defer cancel()
+	w.Run(ctx)
+}
+
+func TestALossIsLoggedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(1, 1<<20)
+		w.click(0, epoch)
+		w.room = 0
+		w.run(2 * time.Minute)
+		assert.Regexp(t, `^[^\n]*WARN.*-max-memory.* lostDetail=1 lostTotals=1\n$`, w.log.String())
+	})
+}
+
+func TestAClockThatJumpsDestroysNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(1, math.MaxInt64)
+		w.click(0, epoch.Add(-3*time.Hour))
+		w.click(0, epoch)
+		const query = "granularity=minute&from=2027-03-20T11:00:00Z"
+		before := w.report(t, 0, 0, query)
+
+		w.opts.Steady, w.now = func() time.Time { return epoch }, epoch.Add(365*day)
+		w.click(0, w.now)
+		w.run(firstAgeing + time.Second)
+		w.now = epoch
+		assert.Equal(t, before, w.report(t, 0, 0, query))
+		assert.Equal(t, []HotLink{{Code: "00000000", Clicks: 1}}, w.top(t, time.Hour))
+	})
 }
 
 func TestTopSlides(t *testing.T) {
@@ -163,9 +216,11 @@ func TestTopSlides(t *testing.T) {
 	assert.Equal(t, []HotLink{{Code: "00000001", Clicks: 1}}, w.top(t, time.Minute))
 	assert.Equal(t, []HotLink{{Code: "00000000", Clicks: 2}, {Code: "00000001", Clicks: 1}}, w.top(t, time.Hour))
 
-	w.cool(epoch.Add(2 * time.Hour))
-	w.click(1, epoch)
-	assert.Equal(t, []HotLink{{Code: "00000001", Clicks: 2}}, w.top(t, time.Hour))
+	w.now = epoch.Add(2 * time.Hour)
+	w.cool()
+	assert.Empty(t, w.recent)
+	w.click(1, w.now)
+	assert.Equal(t, []HotLink{{Code: "00000001", Clicks: 1}}, w.top(t, time.Hour))
 }
 
 func TestRunAgesIdleLinksAndOutlivesAPanic(t *testing.T) {
@@ -181,9 +236,7 @@ func TestRunAgesIdleLinksAndOutlivesAPanic(t *testing.T) {
 			once.Do(func() { panic("fault") })
 			return w.room
 		}
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		w.Run(ctx)
+		w.run(firstAgeing + time.Second)
 
 		_, after := w.Size()
 		assert.Less(t, after, before/4)
@@ -193,7 +246,7 @@ func TestRunAgesIdleLinksAndOutlivesAPanic(t *testing.T) {
 }
 
 func TestTableUnderConcurrentUse(t *testing.T) {
-	const links = 3 * walkStride
+	const links = 8 * walkStride
 	w := newWorld(links, math.MaxInt64)
 	var group sync.WaitGroup
 	group.Go(func() {
@@ -209,7 +262,9 @@ func TestTableUnderConcurrentUse(t *testing.T) {
 	group.Go(func() {
 		for range 20 {
 			w.shed()
-			w.age(epoch)
+			w.tend((*Rollup).Age)
+			w.cool()
+			w.summary(t, "")
 			assert.NoError(t, w.Dump(false, func([]byte) error { return nil }))
 		}
 	})
@@ -229,7 +284,7 @@ func BenchmarkTop(b *testing.B) {
 				w.click(i, epoch)
 			}
 		}
-		w.cool(epoch)
+		w.cool()
 		b.Run(fmt.Sprint("recent=", recent), func(b *testing.B) {
 			for b.Loop() {
 				_, _ = w.Top(b.Context(), shortener.Caller{Admin: true}, time.Hour, 10)

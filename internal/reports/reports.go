@@ -4,72 +4,151 @@ package reports
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"time"
 
+	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/clicks"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
 
-// The limits of the top list.
 const (
 	minWindow, defaultWindow = time.Minute, 5 * time.Minute
-	defaultTop, maxTop       = 10, 1000
+	defaultLimit, maxLimit   = 10, 1000
 )
 
-// Routes returns the routes that ask reporter. If it is nil, they answer that
-// analytics are off.
-func Routes(reporter clicks.Reporter, now func() time.Time) []server.Route {
-	h := handlers{reporter, now}
+// Reports answers for the API and the web page.
+type Reports struct {
+	Reporter clicks.Reporter // nil if analytics are off
+	Now      func() time.Time
+}
+
+// Routes returns the API's routes.
+func (h Reports) Routes() []server.Route {
 	return []server.Route{
-		{Method: http.MethodGet, Path: "/api/v1/urls/:code/stats", Need: server.NeedKey, Handle: h.stats},
+		{Method: http.MethodGet, Path: "/api/v1/urls/:code/stats", Need: server.NeedKey, Handle: h.report},
+		{Method: http.MethodGet, Path: "/api/v1/stats", Need: server.NeedKey, Handle: h.summary},
 		{Method: http.MethodGet, Path: "/api/v1/top", Need: server.NeedKey, Handle: h.top},
 	}
 }
 
-type handlers struct {
-	reporter clicks.Reporter
-	now      func() time.Time
+// errOff is the answer of a server without analytics.
+var errOff = shortener.Errorf(shortener.NotFound, "", "This server runs with -analytics=false, and keeps hits alone. GET /stats/<key> has them.")
+
+// parse reads the parameters that both reports take.
+func (h Reports) parse(r *server.Request) (over clicks.Range, csv bool, err error) {
+	params := r.URL.Query()
+	switch format := params.Get("format"); {
+	case h.Reporter == nil:
+		return over, false, errOff
+	case format != "" && format != "json" && format != "csv":
+		return over, false, shortener.Errorf(shortener.InvalidField, "format", "format must be json or csv.")
+	default:
+		over, err = clicks.ParseRange(params, h.Now())
+		return over, format == "csv", err
+	}
 }
 
-func errOff() error {
-	return shortener.Errorf(shortener.NotFound, "", "This server runs with -analytics=false, and keeps hits alone. GET /stats/<key> has them.")
-}
-
-func (h handlers) stats(w http.ResponseWriter, r *server.Request) error {
-	link, err := r.OwnLink(r.Param("code"))
+func (h Reports) report(w http.ResponseWriter, r *server.Request) error {
+	l, err := r.OwnLink(r.Code())
 	if err != nil {
 		return err
 	}
-	if h.reporter == nil {
-		return errOff()
-	}
-	q, err := clicks.ParseQuery(r.URL.Query(), h.now())
+	over, csv, err := h.parse(r)
 	if err != nil {
 		return err
 	}
-	report, err := h.reporter.Report(r.Context(), link, q)
+	if csv {
+		return h.WriteLinkCSV(w, r, l, over)
+	}
+	report, err := h.Report(r, l, over)
 	if err != nil {
 		return err
 	}
 	return server.WriteJSON(w, http.StatusOK, report)
 }
 
-func (h handlers) top(w http.ResponseWriter, r *server.Request) error {
-	if h.reporter == nil {
-		return errOff()
+// Report describes the clicks on a link that the caller may see.
+func (h Reports) Report(r *server.Request, l shortener.Link, over clicks.Range) (clicks.Report, error) {
+	history, err := h.history(r, l)
+	if err != nil {
+		return clicks.Report{}, err
+	}
+	report, view := history.Report(over), r.View(l)
+	chooses := func(f link.Field) bool { return (f.Name == "rules" || f.Name == "split") && f.Text(&view) != "" }
+	if report.Targets == nil && slices.ContainsFunc(r.Fields(), chooses) {
+		report.Targets = []clicks.Share{}
+	}
+	return report, nil
+}
+
+func (h Reports) history(r *server.Request, l shortener.Link) (clicks.History, error) {
+	const size = 256 << 10 // of a report with the most buckets, and its text
+	if err := r.Reserve(size); err != nil {
+		return clicks.History{}, err
+	}
+	return h.Reporter.History(r.Context(), l)
+}
+
+var summaryNames = slices.Concat(clicks.RangeNames, []string{"format", "limit"}, catalog.FilterNames)
+
+func (h Reports) summary(w http.ResponseWriter, r *server.Request) error {
+	over, csv, err := h.parse(r)
+	if err != nil {
+		return err
+	}
+	_, unknown := r.Query(summaryNames...)
+	filter, badFilter := r.Filter()
+	limit, badLimit := r.IntParam("limit", defaultLimit, 1, maxLimit)
+	if err := cmp.Or(unknown, badFilter, badLimit); err != nil {
+		return err
+	}
+	if csv {
+		return h.WriteCSV(w, r, filter, over)
+	}
+	summary, err := h.Summarize(r, filter, clicks.SummaryQuery{Over: over, Limit: limit})
+	if err != nil {
+		return err
+	}
+	return server.WriteJSON(w, http.StatusOK, summary)
+}
+
+// Summarize answers q, whose Selection it sets, about the caller's links that match filter.
+func (h Reports) Summarize(r *server.Request, filter catalog.Filter, q clicks.SummaryQuery) (clicks.Summary, error) {
+	q.Selection = selection(r, filter, false)
+	summary, err := clicks.Summarize(r.Context(), h.Reporter, q)
+	for i, l := range summary.Links {
+		summary.Links[i].ShortURL = r.ShortURL(link.Join(l.Domain, l.Code))
+	}
+	return summary, err
+}
+
+// selection has the newest links first, in case of a limit, unless it is whole.
+func selection(r *server.Request, filter catalog.Filter, whole bool) clicks.Selection {
+	q := catalog.Query{Caller: r.Actor(), Filter: filter, OldestFirst: whole}
+	return clicks.Selection{Has: r.Catalog().Matcher(q), Links: r.Catalog().All(r.Context(), q), Whole: whole, Reserve: r.Reserve}
+}
+
+func (h Reports) top(w http.ResponseWriter, r *server.Request) error {
+	if h.Reporter == nil {
+		return errOff
 	}
 	window, err := time.ParseDuration(cmp.Or(r.URL.Query().Get("window"), defaultWindow.String()))
 	if err != nil || window < minWindow || window > clicks.MaxWindow {
 		return shortener.Errorf(shortener.InvalidField, "window", "window must be a duration from 1m to 1h, such as 5m.")
 	}
-	limit, err := r.IntParam("limit", defaultTop, 1, maxTop)
+	limit, err := r.IntParam("limit", defaultLimit, 1, maxLimit)
 	if err != nil {
 		return err
 	}
-	items, err := h.reporter.Top(r.Context(), r.Actor(), window, limit)
+	items, err := h.Reporter.Top(r.Context(), r.Actor(), window, limit)
 	if err != nil {
 		return err
+	}
+	for i := range items {
+		items[i].Domain, items[i].Code = link.Split(items[i].Code)
 	}
 	return server.WriteJSON(w, http.StatusOK, struct {
 		Items []clicks.HotLink `json:"items"`

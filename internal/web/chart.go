@@ -10,6 +10,7 @@ import (
 // A chart is a stacked bar chart, laid out in percent of its box. The SVG has
 // no viewBox, so the bars stretch to any screen while the text keeps its size.
 type chart struct {
+	Since  string // when it begins
 	Bars   []bar
 	Levels []level // the y axis, from 0 up
 	Ticks  []tick  // the x axis, from the latest back
@@ -68,9 +69,15 @@ func newChart(series []clicks.Bucket, granularity clicks.Granularity, zone *time
 	}
 
 	long, short := "Mon 2 Jan, 15:04", "15:04"
-	if granularity == clicks.ByDay {
+	switch granularity {
+	case clicks.ByDay:
 		long, short = "Mon 2 Jan 2006", "2 Jan"
+	case clicks.ByWeek:
+		long, short = "Week from Mon 2 Jan 2006", "2 Jan"
+	case clicks.ByMonth:
+		long, short = "January 2006", "Jan ’06"
 	}
+	c.Since = series[0].Start.In(zone).Format(short)
 	slot := share(1, uint64(len(series)))
 	for i, bucket := range series {
 		b := bar{Bucket: bucket, When: bucket.Start.In(zone).Format(long), SlotX: slot * percent(i), SlotWidth: slot, Width: slot * barFill}
@@ -82,7 +89,7 @@ func newChart(series []clicks.Bucket, granularity clicks.Granularity, zone *time
 	}
 	every := (len(series) + maxTicks - 1) / maxTicks
 	if granularity == clicks.ByMinute {
-		every = 10 // clocks are read in tens
+		every = 15 // a range of minutes begins at a quarter hour
 	}
 	for i := len(series) - 1; i >= 0; i -= every {
 		if granularity == clicks.ByMinute && len(c.Ticks) == 0 {

@@ -40,10 +40,39 @@ func TestARangeEndsWithTheBucketThatIsFilling(t *testing.T) {
 	zone, ok := loadZone("Asia/Kolkata")
 	require.True(t, ok)
 	now := time.Date(2030, 3, 10, 0, 7, 30, 0, zone)
-	for key, from := range map[string]string{"1h": "9 Mar 2030, 23:08", "24h": "9 Mar 2030, 01:07", "7d": "4 Mar 2030, 12:00"} {
-		q := chooseSpan(key, 0).query(now.UTC(), zone)
-		assert.Equal(t, from, moment(q.From, zone), key)
-		assert.True(t, q.To.After(now), key)
+	for key, want := range map[string]struct {
+		period, before string
+		bars           int
+	}{
+		"1h":  {"9 Mar 2030, 23:00 to 10 Mar 2030, 00:08", "9 Mar 2030, 21:52 to 9 Mar 2030, 23:00", 68},
+		"24h": {"9 Mar 2030, 01:00 to 10 Mar 2030, 01:00", "8 Mar 2030, 01:00 to 9 Mar 2030, 01:00", 24},
+		"7d":  {"4 Mar 2030 to 10 Mar 2030", "25 Feb 2030 to 3 Mar 2030", 7},
+		"90d": {"11 Dec 2029 to 10 Mar 2030", "12 Sep 2029 to 10 Dec 2029", 13},
+		"1y":  {"11 Mar 2029 to 10 Mar 2030", "11 Mar 2028 to 10 Mar 2029", 13},
+	} {
+		over, err := chooseSpan(key, 0).rangeAt(now.UTC(), zone)
+		require.NoError(t, err)
+		before, err := rangeBefore(over, now)
+		require.NoError(t, err)
+		assert.Equal(t, want.period, period(over.From(), over.To(), zone))
+		assert.Equal(t, want.before, period(before.From(), before.To(), zone))
+		assert.Len(t, clicks.History{Read: func(use func(*clicks.Rollup)) { use(new(clicks.Rollup)) }}.Report(over).Series, want.bars, key)
+	}
+}
+
+func TestThePeriodBeforeHasAsManyDaysWhenTheClocksChange(t *testing.T) {
+	zone, _ := loadZone("Europe/Berlin")
+	now := time.Date(2031, 1, 1, 0, 0, 0, 0, zone)
+	for dates, want := range map[[2]string]string{
+		{"2030-10-21", "2030-10-27"}: "14 Oct 2030 to 20 Oct 2030",
+		{"2030-03-25", "2030-03-31"}: "18 Mar 2030 to 24 Mar 2030",
+		{"2030-04-01", "2030-04-01"}: "31 Mar 2030",
+	} {
+		over, err := rangeOfDates(dates[0], dates[1], now, zone)
+		require.NoError(t, err)
+		before, err := rangeBefore(over, now)
+		require.NoError(t, err)
+		assert.Equal(t, want, period(before.From(), before.To(), zone))
 	}
 }
 

@@ -2,115 +2,94 @@ package web
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
 	"example.com/urlshort/internal/clicks"
+	"example.com/urlshort/internal/reports"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
 
-// A span is a range of time that the visitor can choose. It ends with the
-// bucket that is filling now.
-type span struct {
-	Key, Phrase string
-	buckets     int
-	granularity clicks.Granularity
+func (s *Site) reports() reports.Reports {
+	return reports.Reports{Reporter: s.opts.Reporter, Now: s.opts.Now}
 }
 
-var spans = []span{
-	{"1h", "the last hour", 60, clicks.ByMinute},
-	{"24h", "the last 24 hours", 24, clicks.ByHour},
-	{"7d", "the last 7 days", 7, clicks.ByDay},
-	{"30d", "the last 30 days", 30, clicks.ByDay},
-	{"90d", "the last 90 days", 90, clicks.ByDay},
-	{"1y", "the last year", 365, clicks.ByDay},
+// A drawing is the figures of a report or a summary, ready to draw.
+type drawing struct {
+	clicks.Figures
+	Period string
+	Chart  chart
+	Tables []table // none if no person has clicked
+	// TablesCount is the people's clicks in TablesPeriod, which may be wider than Period.
+	TablesCount  uint64
+	TablesPeriod string
 }
 
-// chooseSpan returns the span with this key, or else the shortest that holds
-// the whole life of the link, up to 30 days.
-func chooseSpan(key string, age time.Duration) span {
-	fitting := "30d"
-	switch {
-	case age < 59*time.Minute:
-		fitting = "1h"
-	case age < 23*time.Hour:
-		fitting = "24h"
-	case age < 6*24*time.Hour:
-		fitting = "7d"
+func (s *Site) draw(f clicks.Figures, over clicks.Range, in frame) drawing {
+	d := drawing{
+		Figures: f, Period: period(over.From(), over.To(), in.Zone), Chart: newChart(f.Series, over.Granularity, in.Zone),
+		TablesCount: totalOf(f.Devices), TablesPeriod: period(f.TablesFrom, f.TablesTo, in.Zone),
 	}
-	if i := slices.IndexFunc(spans, func(s span) bool { return s.Key == key }); i >= 0 {
-		return spans[i]
+	if f.Clicks > 0 {
+		countries := newTable("Countries", f.Countries)
+		// The hint is for a visitor who could give the server a source of them.
+		countries.OfCountries, countries.Hint = true, in.Admin && !s.opts.HasCountries
+		d.Tables = []table{
+			newTable("Referrers", f.Referrers), countries,
+			newTable("Devices", f.Devices), newTable("Browsers", f.Browsers), newTable("Systems", f.Systems),
+		}
 	}
-	return chooseSpan(fitting, age)
-}
-
-// query names some moment of the first bucket, which a report then covers whole.
-func (s span) query(now time.Time, zone *time.Location) clicks.ReportQuery {
-	now = now.In(zone)
-	q := clicks.ReportQuery{To: now.Truncate(time.Second).Add(time.Second), Granularity: s.granularity, Zone: zone}
-	switch earlier := s.buckets - 1; s.granularity {
-	case clicks.ByMinute:
-		q.From = now.Add(-time.Duration(earlier) * time.Minute)
-	case clicks.ByHour:
-		q.From = now.Add(-time.Duration(earlier) * time.Hour)
-	case clicks.ByDay: // noon, since some days have no midnight
-		q.From = time.Date(now.Year(), now.Month(), now.Day()-earlier, 12, 0, 0, 0, zone)
-	}
-	return q
+	return d
 }
 
 // A linkReport is the part of a link's page that shows its clicks.
 type linkReport struct {
-	frame
+	drawing
+	On     bool // analytics are
 	Link   row
 	Span   span
 	Spans  []span
-	Report clicks.Report
-	Chart  chart
-	Tables []table
-
-	HintCountries bool // the visitor could give the server a source of them
+	Unseen uint64
 }
 
-func (s *Site) linkReport(r *server.Request, in frame, link shortener.Link) (part linkReport, err error) {
-	part = linkReport{frame: in, Link: s.row(r, in, link), Spans: spans}
-	if !in.HasReports {
-		return part, nil
-	}
+func (s *Site) linkRange(r *server.Request, link shortener.Link, zone *time.Location) (span, clicks.Range, error) {
 	now := s.opts.Now()
-	part.Span = chooseSpan(r.URL.Query().Get("range"), now.Sub(link.CreatedAt))
-	if part.Report, err = s.opts.Reporter.Report(r.Context(), link, part.Span.query(now, in.Zone)); err != nil {
+	chosen := chooseSpan(r.URL.Query().Get("range"), now.Sub(link.CreatedAt))
+	over, err := chosen.rangeAt(now, zone)
+	return chosen, over, err
+}
+
+func (s *Site) linkReport(r *server.Request, in frame, link shortener.Link) (linkReport, error) {
+	part := linkReport{On: in.HasReports, Link: s.row(r, in, link), Spans: spans}
+	chosen, over, err := s.linkRange(r, link, in.Zone)
+	if err != nil || !part.On {
 		return part, err
 	}
-	part.Chart = newChart(part.Report.Series, part.Span.granularity, in.Zone)
-	part.Tables = tablesOf(part.Report)
-	part.HintCountries = in.Admin && !s.opts.HasCountries
+	report, err := s.reports().Report(r, link, over)
+	if err != nil {
+		return part, err
+	}
+	part.drawing, part.Span, part.Unseen = s.draw(report.Figures, over, in), chosen, report.Unseen
+	if part.Tables != nil && len(report.Targets) > 0 {
+		targets := newTable("Targets", report.Targets)
+		targets.Wide = true
+		part.Tables = append(part.Tables, targets)
+	}
 	return part, nil
 }
 
-const (
-	hotLinks  = 10
-	hotWindow = 5 * time.Minute
-)
-
-// A hotList is the caller's most clicked links, for the front page.
-type hotList []hotRow
-
-type hotRow struct {
-	row
-	Clicks uint64
-	Width  percent
-}
-
-func (s *Site) hotList(r *server.Request, in frame) (list hotList, err error) {
-	top, err := s.opts.Reporter.Top(r.Context(), r.Actor(), hotWindow, hotLinks)
-	for _, hot := range top {
-		if link, err := r.OwnLink(hot.Code); err == nil { // else deleted a moment ago
-			list = append(list, hotRow{s.row(r, in, link), hot.Clicks, share(hot.Clicks, top[0].Clicks)})
-		}
+func (s *Site) linkCSV(w http.ResponseWriter, r *server.Request) error {
+	link, err := r.OwnLink(r.Code())
+	if err != nil {
+		return err
 	}
-	return list, err
+	_, over, err := s.linkRange(r, link, zoneOf(r))
+	if err != nil {
+		return err
+	}
+	return s.reports().WriteLinkCSV(w, r, link, over)
 }
 
 // tableRows are shown at once; the rest of a table is folded away.
@@ -121,47 +100,47 @@ type table struct {
 	Title       string
 	Rows, More  []tableRow
 	OfCountries bool // the names are codes, which the script spells out
+	Hint, Wide  bool
 }
 
 type tableRow struct {
-	Name   string
-	Clicks uint64
-	Width  percent
-	Share  string
+	Name, Aside string
+	Page        string // where the name leads, if anywhere
+	Clicks      uint64
+	Width       percent
+	Share       string
+}
+
+func newTableRow(name string, clicks, of uint64) tableRow {
+	row := tableRow{Name: name, Clicks: clicks, Width: share(clicks, of)}
+	if row.Share = fmt.Sprintf("%.0f%%", float64(row.Width)); clicks > 0 && row.Width < 1 {
+		row.Share = "<1%"
+	}
+	return row
+}
+
+func fold(title string, rows []tableRow, shown int) table {
+	shown = min(len(rows), shown)
+	return table{Title: title, Rows: rows[:shown], More: rows[shown:]}
 }
 
 // words are the names in a report that are not a host's or a product's.
 var words = []string{"direct", "other", "unknown", "desktop", "mobile", "tablet"}
 
-// tablesOf returns none if no person has clicked, since all would be empty.
-func tablesOf(r clicks.Report) []table {
-	if len(r.Devices) == 0 {
-		return nil
-	}
-	countries := newTable("Countries", r.Countries)
-	countries.OfCountries = true
-	return []table{
-		newTable("Referrers", r.Referrers), countries,
-		newTable("Devices", r.Devices), newTable("Browsers", r.Browsers), newTable("Systems", r.Systems),
-	}
-}
-
-func newTable(title string, shares []clicks.Share) table {
-	var total uint64
+func totalOf(shares []clicks.Share) (total uint64) {
 	for _, s := range shares {
 		total += s.Clicks
 	}
-	rows := make([]tableRow, len(shares))
+	return total
+}
+
+func newTable(title string, shares []clicks.Share) table {
+	rows, total := make([]tableRow, len(shares)), totalOf(shares)
 	for i, s := range shares {
-		part := share(s.Clicks, total)
-		rows[i] = tableRow{Name: s.Name, Clicks: s.Clicks, Width: part, Share: fmt.Sprintf("%.0f%%", float64(part))}
-		if part < 1 {
-			rows[i].Share = "<1%"
-		}
 		if slices.Contains(words, s.Name) {
-			rows[i].Name = capital(s.Name)
+			s.Name = capital(s.Name)
 		}
+		rows[i] = newTableRow(s.Name, s.Clicks, total)
 	}
-	shown := min(len(rows), tableRows)
-	return table{Title: title, Rows: rows[:shown], More: rows[shown:]}
+	return fold(title, rows, tableRows)
 }

@@ -22,7 +22,6 @@ import (
 	"example.com/urlshort/cluster/internal/links"
 	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/internal/clicks"
-	"example.com/urlshort/shortener"
 )
 
 const (
@@ -55,19 +54,14 @@ if redis.call('LINDEX', KEYS[1], 0) ~= ARGV[1] then return 0 end
 redis.call('LTRIM', KEYS[1], ARGV[2], -1)
 return redis.call('LPUSH', KEYS[1], ARGV[3])`)
 
-// Both are read at one instant, or a settlement between would lose or double clicks.
-var readBoth = valkey.NewScript(`
-local all = redis.call('LRANGE', KEYS[1], 0, -1)
-all[#all+1] = redis.call('GET', KEYS[2]) or ''
-return all`)
-
 // Options configure a Recorder. All are needed.
 type Options struct {
 	DB      *valkey.DB
 	Store   *links.Store
 	Now     func() time.Time
-	Bytes   int64       // for clicks that wait to be delivered
-	Dropped func(n int) // told of those that found no room
+	Steady  func() time.Time // the clock on whose word detail is dropped
+	Bytes   int64            // for clicks that wait to be delivered
+	Dropped func(n int)      // told of those that found no room
 }
 
 // A Recorder is a clicks.Sink and a clicks.Reporter. It is safe for concurrent use.
@@ -125,7 +119,7 @@ func (r *Recorder) Add(batch []clicks.Click) {
 // The rest are kept for the next call.
 func (r *Recorder) Deliver(ctx context.Context) bool {
 	r.ledger.Append(ctx, valkey.AllPartitions())
-	published := r.boards.publish(ctx, r.opts.DB, r.opts.Now())
+	published := r.boards.publish(ctx, r.opts.DB, r.opts.Steady())
 	return r.ledger.Tidy(ctx) && published
 }
 
@@ -158,31 +152,10 @@ func (r *Recorder) compact(ctx context.Context, keys []string) {
 		}
 		for i, reply := range r.opts.DB.Do(ctx, reads...) {
 			parts, _ := reply.AsStrSlice()
-			if merged := condense(parts); len(merged) < len(parts) {
+			if merged := condense(parts, r.opts.Steady()); len(merged) < len(parts) {
 				writes = append(writes, replaceHead.Run(keys[i:i+1], parts[0], valkey.Int(len(parts)), merged[0]))
 			}
 		}
 		r.opts.DB.Do(ctx, writes...)
 	}
-}
-
-// Report implements clicks.Reporter.
-func (r *Recorder) Report(ctx context.Context, link shortener.Link, q clicks.ReportQuery) (clicks.Report, error) {
-	ref, partition := links.RefOf(link), links.PartitionOf(link.Code)
-	r.ledger.Append(ctx, []valkey.Partition{partition})
-	read, err := r.opts.DB.Do(ctx, readBoth.Run([]string{r.opts.Store.PlaceOf(ref).Attachment, r.ledger.Key(partition)}))[0].AsStrSlice()
-	if err != nil {
-		return clicks.Report{}, valkey.Explain(err)
-	}
-	parts, ledger := read[:len(read)-1], read[len(read)-1]
-	for of, part := range entriesOf(ledger) {
-		if of == ref {
-			parts = append(parts, part)
-		}
-	}
-	whole, err := merge(parts)
-	if err != nil {
-		return clicks.Report{}, err
-	}
-	return whole.Report(link, q, r.opts.Now())
 }

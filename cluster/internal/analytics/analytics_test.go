@@ -21,7 +21,7 @@ func newNode(t testing.TB, url, prefix string) *Recorder {
 	db := valkeytest.Open(t, url, prefix)
 	counter, err := numbers.Open(t.Context(), db)
 	require.NoError(t, err)
-	return New(Options{DB: db, Store: links.New(db, counter, 256<<20), Now: time.Now, Bytes: 64 << 20, Dropped: func(int) { t.Error("dropped") }})
+	return New(Options{DB: db, Store: links.New(db, counter, 256<<20), Now: time.Now, Steady: time.Now, Bytes: 64 << 20, Dropped: func(int) { t.Error("dropped") }})
 }
 
 func (r *Recorder) link(t *testing.T, code, owner string) store.Link {
@@ -35,11 +35,51 @@ func (r *Recorder) click(link store.Link, visitor uint32) {
 }
 
 func (r *Recorder) report(t *testing.T, link store.Link) clicks.Report {
-	report, err := r.Report(t.Context(), link, clicks.ReportQuery{
-		From: time.Now().Add(-time.Hour), To: time.Now().Add(time.Hour), Granularity: clicks.ByDay, Zone: time.UTC,
-	})
+	history, err := r.History(t.Context(), link)
 	require.NoError(t, err)
-	return report
+	return history.Report(today(t))
+}
+
+func today(t *testing.T) clicks.Range {
+	over, err := clicks.NewRange(time.Now().Add(-time.Hour), time.Now().Add(time.Hour), clicks.ByDay, time.UTC, time.Now())
+	require.NoError(t, err)
+	return over
+}
+
+func TestASummaryPastTheLimitIsPartial(t *testing.T) {
+	n := newNode(t, valkeytest.Start(t).URL(), "us:")
+	link := n.link(t, "docs", "alice")
+	n.click(link, 1)
+	n.ledger.Append(t.Context(), valkey.AllPartitions())
+	n.ledger.Settle(t.Context(), []valkey.Partition{links.PartitionOf(link.Code)})
+	n.click(link, 2)
+	for _, c := range []struct {
+		links, summed uint64
+		whole         bool
+	}{{maxSummed, maxSummed, false}, {maxSummed + 1, maxSummed, false}, {maxSummed + 1, maxSummed + 1, true}} {
+		summary, err := clicks.Summarize(t.Context(), n, clicks.SummaryQuery{Over: today(t), Selection: clicks.Selection{
+			Whole: c.whole, Reserve: func(int64) error { return nil },
+			Links: func(yield func(store.Link, error) bool) {
+				for i := uint64(0); i < c.links && yield(link, nil); i++ {
+				}
+			},
+		}})
+		require.NoError(t, err)
+		assert.Equal(t, 2*c.summed, summary.Clicks, c)
+		assert.Equal(t, c.summed < c.links, summary.Partial, c)
+	}
+}
+
+func TestAMergeAgesOnlyByTheSteadyClock(t *testing.T) {
+	now := time.Now()
+	click := func(at time.Time) string { return string(appendClick(nil, &clicks.Click{At: at.Unix()})) }
+	over, err := clicks.NewRange(now.Add(-time.Minute), now.Add(time.Minute), clicks.ByMinute, time.UTC, now)
+	require.NoError(t, err)
+	for steady, partial := range map[time.Time]bool{now: false, now.AddDate(1, 0, 0): true} {
+		whole, err := merge(condense([]string{click(now), click(now.AddDate(1, 0, 0))}, steady))
+		require.NoError(t, err)
+		assert.Equal(t, partial, historyOf(store.Link{}, whole).Report(over).Partial)
+	}
 }
 
 func TestNodesThatSettleAndMergeAtOnceCountEachClickOnce(t *testing.T) {
@@ -149,8 +189,8 @@ func FuzzStoredForms(f *testing.F) {
 		for ref := range entriesOf(string(shrink([]byte(text)))) {
 			require.True(t, ref.Valid())
 		}
-		lines := decodeLines([]byte(text), 7)
-		require.Equal(t, lines, decodeLines([]byte(encodeLines(lines)), 7))
+		lines := decodeLines(text, 7)
+		require.Equal(t, lines, decodeLines(encodeLines(lines), 7))
 	})
 }
 

@@ -9,16 +9,19 @@ package analytics
 //	'r'  a clicks.Rollup
 //
 // Most links get one click between two deliveries, and a rollup of one click costs
-// several times as much to make, send and merge as the click itself.
+// several times as much to make, send and merge as the click itself. A click that
+// has more to say than 'p' holds, such as a target, is a rollup all the same.
 
 import (
 	"encoding/binary"
 	"errors"
 	"iter"
+	"time"
 
 	"example.com/urlshort/cluster/internal/links"
 	"example.com/urlshort/internal/agent"
 	"example.com/urlshort/internal/clicks"
+	"example.com/urlshort/internal/link"
 )
 
 const (
@@ -39,16 +42,8 @@ func appendEntry[R, P ~string | ~[]byte](b []byte, ref R, part P) []byte {
 // entriesOf yields each ref and part, up to the first entry that is damaged.
 func entriesOf(entries string) iter.Seq2[links.Ref, string] {
 	return func(yield func(links.Ref, string) bool) {
-		for rest := entries; ; {
-			var fields [2]string
-			for i := range fields {
-				n, size := binary.Uvarint([]byte(rest[:min(len(rest), binary.MaxVarintLen64)]))
-				if size <= 0 || n > uint64(len(rest)-size) {
-					return
-				}
-				fields[i], rest = rest[size:size+int(n)], rest[size+int(n):]
-			}
-			if ref := links.Ref(fields[0]); !ref.Valid() || !yield(ref, fields[1]) {
+		for in := (link.Reader{Rest: entries}); ; {
+			if ref, part := links.Ref(in.Text()), in.Text(); in.Bad || !ref.Valid() || !yield(ref, part) {
 				return
 			}
 		}
@@ -58,6 +53,11 @@ func entriesOf(entries string) iter.Seq2[links.Ref, string] {
 func appendClick(b []byte, c *clicks.Click) []byte {
 	if c.Agent.Bot {
 		return binary.AppendUvarint(append(b, botPart), uint64(c.At))
+	}
+	if len(c.Target) > 0 {
+		var one clicks.Rollup
+		one.Add(c)
+		return one.AppendTo(append(b, rollupPart))
 	}
 	b = binary.AppendUvarint(append(b, personPart), uint64(c.At))
 	b = append(b, byte(c.Agent.Device), byte(c.Agent.Browser), byte(c.Agent.System), c.Country[0], c.Country[1])
@@ -77,7 +77,7 @@ func parseClick(part []byte) (c clicks.Click, ok bool) {
 	}
 	c.Agent.Device, c.Agent.Browser, c.Agent.System = agent.Device(b[0]), agent.Browser(b[1]), agent.System(b[2])
 	c.Country, c.Visitor, c.Referrer = clicks.Country(b[3:]), binary.BigEndian.Uint32(b[5:]), b[personFields:]
-	return c, true
+	return c, c.Country == clicks.ParseCountry(string(c.Country[:]))
 }
 
 // merge returns the rollup of some parts. It joins the later ones first, so that a
@@ -86,10 +86,11 @@ func merge(parts []string) (*clicks.Rollup, error) {
 	var head *clicks.Rollup
 	rest, data := new(clicks.Rollup), make([]byte, 0, 128)
 	for i, part := range parts {
-		if data = append(data[:0], part...); part == "" {
+		if part == "" {
 			return nil, errPart
 		}
 		if part[0] != rollupPart {
+			data = append(data[:0], part...)
 			click, ok := parseClick(data)
 			if !ok {
 				return nil, errPart
@@ -97,8 +98,8 @@ func merge(parts []string) (*clicks.Rollup, error) {
 			rest.Add(&click)
 			continue
 		}
-		rollup := new(clicks.Rollup)
-		if err := rollup.UnmarshalBinary(data[1:]); err != nil {
+		rollup, err := clicks.ReadRollup(part[1:])
+		if err != nil {
 			return nil, err
 		}
 		if i == 0 {
@@ -114,8 +115,9 @@ func merge(parts []string) (*clicks.Rollup, error) {
 	return head, nil
 }
 
-// condense returns parts as one, or as they are if it cannot read them all.
-func condense(parts []string) []string {
+// condense returns parts as one, aged to a time that may be zero, or as they are
+// if it cannot read them all.
+func condense(parts []string, now time.Time) []string {
 	if len(parts) < 2 {
 		return parts
 	}
@@ -123,8 +125,8 @@ func condense(parts []string) []string {
 	if err != nil {
 		return parts
 	}
-	b, _ := whole.AppendBinary(append(make([]byte, 0, 256), rollupPart)) // documented never to fail
-	return []string{string(b)}
+	whole.Age(now)
+	return []string{string(whole.AppendTo(append(make([]byte, 0, 256), rollupPart)))}
 }
 
 // byLink returns the parts of each link among entries, condensed.
@@ -134,7 +136,7 @@ func byLink(entries string) map[links.Ref][]string {
 		all[ref] = append(all[ref], part)
 	}
 	for ref, parts := range all {
-		all[ref] = condense(parts)
+		all[ref] = condense(parts, time.Time{})
 	}
 	return all
 }

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/binary"
 	"maps"
 	"slices"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"example.com/urlshort/cluster/internal/links"
 	"example.com/urlshort/cluster/internal/valkey"
 	"example.com/urlshort/internal/clicks"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 )
 
@@ -205,32 +205,21 @@ func (bs *boards) changes(db *valkey.DB, now time.Time) (cmds []valkey.Command, 
 // A line is stored as its clicks, the second of the last in its minute, and its ref
 // after the ref's length.
 func encodeLines(lines []line) string {
-	var b []byte
+	var w link.Writer
 	for _, l := range lines {
-		for _, n := range [...]uint64{l.clicks, uint64(l.last % 60), uint64(len(l.ref))} {
-			b = binary.AppendUvarint(b, n)
-		}
-		b = append(b, l.ref...)
+		w = w.Number(l.clicks).Number(uint64(l.last % 60)).Text(string(l.ref))
 	}
-	return string(b)
+	return string(w)
 }
 
 // decodeLines stops at the first line that is damaged.
-func decodeLines(b []byte, minute int64) (lines []line) {
-	for {
-		var fields [3]uint64
-		for i := range fields {
-			n, size := binary.Uvarint(b)
-			if size <= 0 {
-				return lines
-			}
-			fields[i], b = n, b[size:]
-		}
-		if fields[2] > uint64(len(b)) || !links.Ref(b[:fields[2]]).Valid() {
+func decodeLines(stored string, minute int64) (lines []line) {
+	for in := (link.Reader{Rest: stored}); ; {
+		clicks, second, ref := in.Number(), in.UpTo(59), links.Ref(in.Text())
+		if !ref.Valid() {
 			return lines
 		}
-		lines = append(lines, line{links.Ref(b[:fields[2]]), score{fields[0], minute*60 + int64(fields[1]%60)}})
-		b = b[fields[2]:]
+		lines = append(lines, line{ref, score{clicks, minute*60 + int64(second)}})
 	}
 }
 
@@ -238,7 +227,7 @@ func decodeLines(b []byte, minute int64) (lines []line) {
 // whole, as it does on a single node.
 func (r *Recorder) Top(ctx context.Context, caller shortener.Caller, window time.Duration, limit int) ([]clicks.HotLink, error) {
 	r.ledger.Append(ctx, valkey.AllPartitions())
-	r.boards.publish(ctx, r.opts.DB, r.opts.Now())
+	r.boards.publish(ctx, r.opts.DB, r.opts.Steady())
 	audience := caller.Owner
 	if caller.Admin {
 		audience = everyone
@@ -256,7 +245,7 @@ func (r *Recorder) Top(ctx context.Context, caller shortener.Caller, window time
 			return nil, valkey.Explain(err)
 		}
 		for _, field := range fields {
-			for _, l := range decodeLines([]byte(field), from/60+int64(i)) {
+			for _, l := range decodeLines(field, from/60+int64(i)) {
 				sums.add(l.ref, l.score)
 			}
 		}
@@ -274,8 +263,8 @@ func (r *Recorder) Top(ctx context.Context, caller shortener.Caller, window time
 			return nil, valkey.Explain(err)
 		}
 		for i, link := range found {
-			if link.Code == "" {
-				continue // deleted since
+			if link.Code == "" || !caller.Owns(link) {
+				continue // deleted or handed over since
 			}
 			if top = append(top, clicks.HotLink{Code: link.Code, Clicks: lines[i].clicks}); len(top) == limit {
 				return top, nil

@@ -17,6 +17,8 @@ const (
 // clicksShowWithin is the promised 2 s, and time to spare for a busy machine.
 const clicksShowWithin = 5 * time.Second
 
+const day = 24 * time.Hour
+
 // awaitAnswer asks until the answer is done. One process has its clicks at once; a cluster takes a moment.
 func awaitAnswer[T any](srv *Server, path string, done func(T) bool) T {
 	srv.t.Helper()
@@ -59,11 +61,12 @@ func (s *Suite) TestClicksAreReported() {
 	table := func(three, one string) []clicks.Share {
 		return []clicks.Share{{Name: three, Clicks: 3}, {Name: one, Clicks: 1}}
 	}
-	s.Equal(clicks.Report{
-		Code: code, Hits: 8, Clicks: 4, Bots: 4, Visitors: 3, Zone: "UTC",
+	s.Equal(clicks.Report{Code: code, Hits: 8, Figures: clicks.Figures{
+		Clicks: 4, Bots: 4, Visitors: 3, Zone: "UTC",
+		TablesFrom: srv.Now().Truncate(day).Add(-29 * day), TablesTo: srv.Now().Truncate(day).Add(day),
 		Countries: table("SE", "unknown"), Referrers: table("news.example", "direct"),
 		Devices: table("desktop", "mobile"), Browsers: table("Firefox", "Chrome"), Systems: table("Linux", "Android"),
-	}, report)
+	}}, report)
 
 	s.Len(awaitReport(alice, code, "?granularity=minute", 8).Series, 1440)
 	kolkata := awaitReport(alice, code, "?granularity=hour&tz=Asia/Kolkata", 8)
@@ -89,7 +92,13 @@ func (s *Suite) TestReportQueries() {
 	srv := s.start()
 	path := "/api/v1/urls/" + srv.Create("https://example.com/").Code + "/stats?"
 	for query, field := range map[string]string{
-		path + "granularity=week":              "granularity",
+		path + "granularity=year":              "granularity",
+		path + "format=xml":                    "format",
+		"/api/v1/stats?format=xml":             "format",
+		"/api/v1/stats?tags=mail":              "tags",
+		"/api/v1/stats?status=asleep":          "status",
+		"/api/v1/stats?limit=1001":             "limit",
+		"/api/v1/stats?tz=Mars/Olympus":        "tz",
 		path + "tz=Mars/Olympus":               "tz",
 		path + "from=yesterday":                "from",
 		path + "to=2027-01-01T00:00:00":        "to",
@@ -102,7 +111,9 @@ func (s *Suite) TestReportQueries() {
 		s.Equal(field, srv.Get(query).Refused(http.StatusBadRequest, "invalid_field").Field, query)
 	}
 	s.Contains(srv.Get(path+"from=2027-01-01&to=2027-01-01").Body,
-		`"series":[{"start":"2027-01-01T00:00:00Z","clicks":0,"bots":0}],"countries":[],"referrers":[]`)
+		`"series":[{"start":"2027-01-01T00:00:00Z","clicks":0,"bots":0}],`+
+			`"tablesFrom":"2027-01-01T00:00:00Z","tablesTo":"2027-01-02T00:00:00Z","countries":[],"referrers":[]`)
+	s.Contains(srv.Get("/api/v1/stats").Body, `"systems":[],"links":[],"tags":[]}`)
 	s.JSONEq(`{"items":[]}`, srv.Get("/api/v1/top").Body)
 	srv.Get("/api/v1/urls/nothing/stats").Refused(http.StatusNotFound, "not_found")
 }
@@ -159,7 +170,7 @@ func (s *Suite) TestAnalyticsOff() {
 	s.Equal(http.StatusOK, srv.With("User-Agent", previewAgent).Get("/"+code).Status)
 	s.Equal(http.StatusFound, srv.With("User-Agent", "curl/8.5.0").Get("/"+code).Status)
 
-	for _, path := range []string{"/api/v1/urls/" + code + "/stats", "/api/v1/top"} {
+	for _, path := range []string{"/api/v1/urls/" + code + "/stats", "/api/v1/stats", "/api/v1/stats?format=csv", "/api/v1/top"} {
 		s.Contains(srv.Get(path).Refused(http.StatusNotFound, "not_found").Detail, "-analytics=false")
 	}
 	s.Subset(strings.Split(srv.Get("/metrics").Body, "\n"), []string{"urlshort_redirects_total 1", "urlshort_clicks_dropped_total 0"})

@@ -1,0 +1,108 @@
+package web
+
+import (
+	"net/url"
+	"slices"
+	"time"
+
+	"example.com/urlshort/internal/clicks"
+)
+
+// A span is a range of time that the visitor can choose. It ends now.
+type span struct {
+	Key, Phrase string
+	steps       int
+	step, bars  clicks.Granularity // bars are few enough to tap on a phone
+}
+
+var spans = []span{
+	{"1h", "the last hour", 60, clicks.ByMinute, clicks.ByMinute},
+	{"24h", "the last 24 hours", 24, clicks.ByHour, clicks.ByHour},
+	{"7d", "the last 7 days", 7, clicks.ByDay, clicks.ByDay},
+	{"30d", "the last 30 days", 30, clicks.ByDay, clicks.ByDay},
+	{"90d", "the last 90 days", 90, clicks.ByDay, clicks.ByWeek},
+	{"1y", "the last year", 365, clicks.ByDay, clicks.ByMonth},
+}
+
+const (
+	day = 24 * time.Hour
+	// anyAge chooses the span for links of all ages.
+	anyAge = 30 * day
+)
+
+// chooseSpan returns the span with this key, or else the shortest that holds
+// the whole life of a link, up to 30 days.
+func chooseSpan(key string, age time.Duration) span {
+	fitting := "30d"
+	switch {
+	case age < 59*time.Minute:
+		fitting = "1h"
+	case age < 23*time.Hour:
+		fitting = "24h"
+	case age < 6*day:
+		fitting = "7d"
+	}
+	if i := slices.IndexFunc(spans, func(s span) bool { return s.Key == key }); i >= 0 {
+		return spans[i]
+	}
+	return chooseSpan(fitting, age)
+}
+
+// rangeAt returns the span's steps, of which the last is filling now.
+func (s span) rangeAt(now time.Time, zone *time.Location) (clicks.Range, error) {
+	now = now.In(zone)
+	var from time.Time
+	switch earlier := s.steps - 1; s.step {
+	case clicks.ByMinute: // from a quarter hour, as the tables are
+		from = now.Add(-time.Duration(earlier) * time.Minute).Truncate(15 * time.Minute)
+	case clicks.ByHour:
+		from = now.Add(-time.Duration(earlier) * time.Hour)
+	default: // noon, since some days have no midnight
+		from = time.Date(now.Year(), now.Month(), now.Day()-earlier, 12, 0, 0, 0, zone)
+	}
+	over, err := clicks.NewRange(from, now.Truncate(time.Second).Add(time.Second), s.step, zone, now)
+	if err != nil {
+		return over, err
+	}
+	return over.In(s.bars)
+}
+
+// rangeOfDates returns the days between two dates, of which one may be missing.
+func rangeOfDates(from, to string, now time.Time, zone *time.Location) (clicks.Range, error) {
+	over, err := clicks.ParseRange(url.Values{"from": {from}, "to": {to}, "tz": {zone.String()}, "granularity": {string(clicks.AllAtOnce)}}, now)
+	if err != nil {
+		return over, err
+	}
+	switch length := over.To().Sub(over.From()); {
+	case length < 3*day-time.Hour && now.Sub(over.From()) < 35*day: // older clicks have no hour
+		return over.In(clicks.ByHour)
+	case length < 45*day:
+		return over.In(clicks.ByDay)
+	case length < 200*day:
+		return over.In(clicks.ByWeek)
+	}
+	return over.In(clicks.ByMonth)
+}
+
+// rangeBefore returns as many days, or as much time, just before over.
+func rangeBefore(over clicks.Range, now time.Time) (clicks.Range, error) {
+	length := over.To().Sub(over.From())
+	from := over.From().Add(-length)
+	if over.Granularity != clicks.ByMinute && over.Granularity != clicks.ByHour { // the clocks may have changed
+		from = over.From().AddDate(0, 0, -int((length+day-2*time.Hour)/day))
+	}
+	return clicks.NewRange(from, over.From(), clicks.AllAtOnce, over.Zone, now)
+}
+
+// period writes the time from one moment until another, without hours if it is whole days.
+func period(from, to time.Time, zone *time.Location) string {
+	from, to = from.In(zone), to.In(zone)
+	if last := to.Add(-time.Second); from.Add(-time.Second).Day() != from.Day() && last.Day() != to.Day() {
+		first, last := from.Format("2 Jan 2006"), last.Format("2 Jan 2006")
+		if first == last {
+			return first
+		}
+		return first + " to " + last
+	}
+	return moment(from, zone) + " to " + moment(to, zone)
+}
