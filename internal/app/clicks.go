@@ -20,9 +20,10 @@ func (p *Process) newClickTable(links *store.Store) *clicks.Table {
 			e, err := links.Get(context.Background(), code)
 			return e.Link, err == nil
 		},
-		Room: p.Ceiling.Room,
-		Now:  p.Now,
-		Log:  p.Log,
+		Room:   p.Ceiling.Room,
+		Now:    p.Now,
+		Steady: p.Steady,
+		Log:    p.Log,
 	})
 	p.Metrics.NewGauge("urlshort_analytics_links", func() float64 {
 		links, _ := table.Size()
@@ -32,6 +33,8 @@ func (p *Process) newClickTable(links *store.Store) *clicks.Table {
 		_, bytes := table.Size()
 		return float64(bytes)
 	})
+	p.Metrics.NewGauge(`urlshort_analytics_losses_total{of="detail"}`, func() float64 { return float64(table.Losses().Detail) })
+	p.Metrics.NewGauge(`urlshort_analytics_losses_total{of="totals"}`, func() float64 { return float64(table.Losses().Totals) })
 	return table
 }
 

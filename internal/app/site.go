@@ -50,7 +50,7 @@ func (p *Process) Site(ctx context.Context, service *shortener.Service, b Backen
 		ErrorPage: pages.ErrorPage, Ask: pages.Ask(gate.New(b.Limiter)), Observe: requests.Observe,
 		Routes: slices.Concat(
 			b.Routes,
-			reports.Routes(b.Reporter, p.Now),
+			reports.Reports{Reporter: b.Reporter, Now: p.Now}.Routes(),
 			moving.Routes(),
 			yourls.Routes(yourls.Options{Guard: guard, Lister: links, Self: p.self, Log: p.Log}),
 			[]server.Route{openapi.Route(), metrics.Route(requests, p.Metrics)},

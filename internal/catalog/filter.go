@@ -48,8 +48,8 @@ func ParseFilter(caller shortener.Caller, params url.Values) (Filter, error) {
 	return f, nil
 }
 
-// matcher returns the test for the links that q asks for.
-func (c *Catalog) matcher(q Query) func(shortener.Link) bool {
+// Matcher returns the test for the links that q asks for.
+func (c *Catalog) Matcher(q Query) func(shortener.Link) bool {
 	text, words := newNeedle(q.Text), needlesOf(q.Search)
 	return func(l shortener.Link) bool {
 		domain, code := link.Split(l.Code)

@@ -54,7 +54,7 @@ func (q Query) span(cursor string, oldestFirst bool, expect int) Span {
 // while the loop's body runs: a link that matches throughout comes exactly once.
 func (c *Catalog) All(ctx context.Context, q Query) iter.Seq2[shortener.Link, error] {
 	return func(yield func(shortener.Link, error) bool) {
-		matches := c.matcher(q)
+		matches := c.Matcher(q)
 		for span := q.span("", q.OldestFirst, allBatch); ; {
 			rest, err := c.opts.Index.Walk(ctx, span, func(l shortener.Link) bool { return !matches(l) || yield(l, nil) })
 			if err != nil {
@@ -136,7 +136,7 @@ func (c *Catalog) pasted(ctx context.Context, q Query) ([]shortener.Link, error)
 	switch l, err := c.opts.Service.Get(ctx, q.Pasted); {
 	case shortener.ReasonOf(err) == shortener.Unavailable:
 		return nil, err
-	case err == nil && c.matcher(q)(l):
+	case err == nil && c.Matcher(q)(l):
 		return []shortener.Link{l}, nil
 	}
 	return nil, nil
@@ -144,7 +144,7 @@ func (c *Catalog) pasted(ctx context.Context, q Query) ([]shortener.Link, error)
 
 // read fills links up to the limit from beyond a place, and returns the cursor for the rest.
 func (c *Catalog) read(ctx context.Context, q Query, links []shortener.Link, place string, oldestFirst bool) (_ []shortener.Link, rest string, err error) {
-	matches, held := c.matcher(q), holding{reserve: q.Reserve}
+	matches, held := c.Matcher(q), holding{reserve: q.Reserve}
 	var full bool
 	var refusal error
 	rest, err = c.opts.Index.Walk(ctx, q.span(place, oldestFirst, q.Limit+1), func(l shortener.Link) bool {

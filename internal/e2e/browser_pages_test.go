@@ -63,7 +63,7 @@ func TestBrowserShortensCountsEditsImportsAndDeletes(t *testing.T) {
 		send(t, http.MethodGet, short, "", "User-Agent", "curl/8.5.0")
 	}
 	b.see("#bots", "3") // with no reload
-	b.follow(`.ranges a[href$="7d"]`)
+	b.follow(`.ranges a[href*="=7d"]`)
 	heights := evaluate[[]float64](b, `["people", "bots"].map(kind => [...document.querySelectorAll("rect." + kind)].reduce((sum, r) => sum + r.getBBox().height, 0))`)
 	assert.InEpsilon(t, 3, heights[1]/heights[0], 0.01)
 

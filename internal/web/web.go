@@ -50,6 +50,7 @@ type Site struct {
 	base   string // the escaped path of BaseURL, which begins every address in a page
 	assets assets
 
+	monthTops     monthTops
 	problemPolicy string
 	// Parsed for the first visitor, so that a server that only redirects never pays for it.
 	templates func() *template.Template
@@ -97,6 +98,10 @@ func (s *Site) Routes() []server.Route {
 	page(get, "/-/transfer", server.NeedKey, s.transfer)
 	page(post, "/-/import", server.NeedKey, s.opts.Import)
 	page(get, "/-/export", server.NeedKey, s.opts.Export)
+	if s.opts.Reporter != nil {
+		page(get, reportsPath, server.NeedKey, s.reportsPage)
+		page(get, "/-/links/:code/clicks", server.NeedKey, s.linkCSV)
+	}
 	return routes
 }
 

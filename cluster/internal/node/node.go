@@ -118,7 +118,7 @@ func startClicks(ctx context.Context, p *app.Process, db *valkey.DB, store *link
 		return nil, nil, cannotShare("the visitor key", err)
 	}
 	recorder := analytics.New(analytics.Options{
-		DB: db, Store: store, Now: p.Now, Bytes: min(p.Ceiling.Room()/clicksShare, maxClicks),
+		DB: db, Store: store, Now: p.Now, Steady: p.Steady, Bytes: min(p.Ceiling.Room()/clicksShare, maxClicks),
 		Dropped: p.Metrics.GetOrCreateCounter("urlshort_clicks_dropped_total").Add,
 	})
 	// This comes first so that it stops last, when the pipeline has handed over all it has.
