@@ -10,8 +10,11 @@ import (
 // ReuseName is the same for two links if one can be handed out for the other. No
 // target has a space. The cluster stores a hash of it, so it never changes.
 func ReuseName(l shortener.Link) string {
-	domain, _ := link.Split(l.Code)
-	return link.Join(domain, canonicalURL(l.URL)+" "+l.Owner)
+	name := canonicalURL(l.URL) + " " + l.Owner
+	if domain, _ := link.Split(l.Code); domain != "" {
+		return domain + " " + name
+	}
+	return name
 }
 
 // reuseNameOf returns the ReuseName that req asks for, if it asks for reuse. A

@@ -13,6 +13,9 @@ import (
 	"example.com/urlshort/shortener"
 )
 
+// Service returns the server's service.
+func (r *Request) Service() *shortener.Service { return r.server.opts.Service }
+
 // Catalog returns the server's catalog.
 func (r *Request) Catalog() *catalog.Catalog { return r.server.opts.Catalog }
 

@@ -9,8 +9,9 @@ import (
 )
 
 type linkPage struct {
-	Items []Link `json:"items"`
-	Next  string `json:"next"`
+	Items    []Link `json:"items"`
+	Previous string `json:"previous"`
+	Next     string `json:"next"`
 }
 
 // listCodes returns the codes on one page of the list, and its cursor.

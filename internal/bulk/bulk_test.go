@@ -1,0 +1,36 @@
+package bulk
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/urlshort/shortener"
+)
+
+// The routes are tested in apitest, on both binaries.
+
+func TestAChangeLeavesTheTagsOfSetAlone(t *testing.T) {
+	shared := []string{"a", "b", "c"}
+	job := Job{Set: func(s *shortener.Settings) { s.Tags = shared }, RemoveTags: []string{"a", "c"}, AddTags: []string{"d", "c"}}
+	for range 2 {
+		var settings shortener.Settings
+		job.change(&settings)
+		require.Equal(t, []string{"b", "c", "d"}, settings.Tags)
+	}
+}
+
+func FuzzParseRequest(f *testing.F) {
+	for _, body := range []string{`{"codes":["a"],"set":{"title":null}}`, `{"filter":{"q":1}}`, `[]`, `{"x":1}`, `{}{}`} {
+		f.Add([]byte(body))
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if _, err := parseRequest(body); err == nil {
+			require.True(t, json.Valid(body))
+		} else {
+			require.True(t, slices.Contains([]shortener.Reason{shortener.InvalidField, "invalid_body"}, shortener.ReasonOf(err)))
+		}
+	})
+}
