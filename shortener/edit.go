@@ -1,6 +1,7 @@
 package shortener
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,6 +13,27 @@ import (
 // Edit changes the settings of one of the caller's links, and keeps its hits.
 // Change is called more than once, so it should do nothing but set fields.
 func (s *Service) Edit(ctx context.Context, caller Caller, code string, change func(*Settings)) (Link, error) {
+	return s.Revise(ctx, caller, code, Revision{Change: change})
+}
+
+// A Revision is an edit, with what Edit leaves out.
+type Revision struct {
+	Change func(*Settings)
+	Owner  string // if set, an admin hands the link over too. The Store must have Reassign
+	DryRun bool   // stop short of Options.Admit, and return the link as it would be
+}
+
+// A reassigner is a Store that can hand a link over, as [store.Store] can.
+type reassigner interface {
+	Reassign(ctx context.Context, code, owner string, edit func(Link) (Settings, error)) (Link, error)
+}
+
+// Revise is Edit for a Revision, which takes one write.
+func (s *Service) Revise(ctx context.Context, caller Caller, code string, rev Revision) (after Link, err error) {
+	owners, able := s.opts.Store.(reassigner)
+	if rev.Owner != "" && (!caller.Admin || !able) {
+		return Link{}, Errorf(Forbidden, "owner", "Only an admin may hand a link over, in a store that allows it.")
+	}
 	var before Link
 	edit := func(link Link) (Settings, error) {
 		if !caller.Owns(link) {
@@ -19,7 +41,7 @@ func (s *Service) Edit(ctx context.Context, caller Caller, code string, change f
 		}
 		before = link
 		link.Tags = slices.Clone(link.Tags)
-		change(&link.Settings)
+		rev.Change(&link.Settings)
 		return s.check(caller, before.Settings, link.Settings)
 	}
 
@@ -32,10 +54,17 @@ func (s *Service) Edit(ctx context.Context, caller Caller, code string, change f
 	if trial.Settings, err = edit(trial); err != nil {
 		return Link{}, err
 	}
+	if trial.Owner = cmp.Or(rev.Owner, trial.Owner); rev.DryRun {
+		return trial, nil
+	}
 	if err := s.admit(ctx, Proposal{Caller: caller, Link: trial, Before: before}); err != nil {
 		return Link{}, err
 	}
-	after, err := s.opts.Store.Update(ctx, trial.Code, edit)
+	if rev.Owner != "" {
+		after, err = owners.Reassign(ctx, trial.Code, rev.Owner, edit)
+	} else {
+		after, err = s.opts.Store.Update(ctx, trial.Code, edit)
+	}
 	if err != nil {
 		return Link{}, explain(vanished(err))
 	}

@@ -105,7 +105,7 @@ func parseKeyCommand(args []string, getenv func(string) string, usage io.Writer)
 		return cmd, errors.New("give one NAME, the owner of the new key, in quotes if it has spaces")
 	}
 	cmd.add.owner = names[0]
-	return cmd, checkName(cmd.add.owner)
+	return cmd, CheckName(cmd.add.owner)
 }
 
 // addKey prints the key only once its hash is on disk.

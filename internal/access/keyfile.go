@@ -110,7 +110,7 @@ func parseEntry(fields []string) (e entry, err error) {
 		return entry{}, errors.New(`the role must be "owner" or "admin"`)
 	}
 	e.owner = strings.Join(fields[:n], " ")
-	return e, checkName(e.owner)
+	return e, CheckName(e.owner)
 }
 
 // String returns the entry's line in the key file.
@@ -143,8 +143,8 @@ func (r ownRate) String() string {
 	return strconv.Itoa(r.perMinute)
 }
 
-// checkName accepts the names that come back from the key file as they went in.
-func checkName(name string) error {
+// CheckName accepts the names that come back from the key file as they went in.
+func CheckName(name string) error {
 	switch {
 	case name == "" || utf8.RuneCountInString(name) > maxNameLength:
 		return fmt.Errorf("a name has 1 to %d characters", maxNameLength)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"example.com/urlshort/internal/bulk"
 	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/gate"
 	"example.com/urlshort/internal/metrics"
@@ -53,7 +54,7 @@ func (p *Process) Site(ctx context.Context, service *shortener.Service, b Backen
 			reports.Reports{Reporter: b.Reporter, Now: p.Now}.Routes(),
 			moving.Routes(),
 			yourls.Routes(yourls.Options{Guard: guard, Lister: links, Self: p.self, Log: p.Log}),
-			[]server.Route{openapi.Route(), metrics.Route(requests, p.Metrics)},
+			[]server.Route{bulk.Route(), openapi.Route(), metrics.Route(requests, p.Metrics)},
 			pages.Routes(),
 		),
 	}}, nil

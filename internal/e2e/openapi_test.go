@@ -188,6 +188,7 @@ func (c *specChecker) links(keys apitest.Keys) {
 	c.expect(200, keys.Bob, "GET /api/v1/urls", "")
 	c.expect(400, keys.Alice, "GET /api/v1/urls?cursor=x", "")
 	c.expect(200, keys.Alice, "GET /api/v1/tags", "")
+	c.expect(200, keys.Alice, "POST /api/v1/bulk", `{"codes":["absent"],"set":{"disabled":true},"addTags":["old"]}`)
 	c.expect(200, keys.Alice, "GET /api/v1/urls/full", "")
 	c.expect(200, "", "GET /stats/full", "")
 	c.expect(200, keys.Alice, "GET /stats/full", "")

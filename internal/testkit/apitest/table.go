@@ -36,6 +36,7 @@ func rules() map[string]rule {
 		"GET /api/v1/stats":            anyKey,
 		"GET /-/reports":               anyKey,
 		"GET /api/v1/tags":             anyKey,
+		"POST /api/v1/bulk":            anyKey,
 		"GET /api/v1/export":           anyKey,
 		"POST /api/v1/import":          anyKey,
 		"GET /api/v1/backup":           adminsOnly,
@@ -119,6 +120,8 @@ func (s *Suite) refusal(caller *Server, route, code, key string) int {
 	switch {
 	case path == "/yourls-api.php":
 		path, body = fmt.Sprintf("%s?action=db-stats&signature=%s", path, key), ""
+	case path == "/api/v1/bulk":
+		body = `{"codes":[],"delete":true}`
 	case method == http.MethodPatch:
 		body = "{}"
 	case method == http.MethodGet:
