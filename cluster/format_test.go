@@ -65,6 +65,35 @@ func TestFormat1StaysReadable(t *testing.T) {
 	soon(t, "the expired link is swept", func() bool { return node.Get("/stats/docs").Status == http.StatusGone })
 }
 
+// The JSON file is the list that the nodes gave when they wrote this sample.
+func TestFormat2StaysReadable(t *testing.T) {
+	const firstKey = "usk_l6khhmzvr6tredxo3f2jwzoyl7" // of that sample alone
+	valkey := valkeytest.Start(t)
+	load(t, valkey, "testdata/format2.txt")
+	visitor := apitest.Start(t, nodeOf(valkey.URL(), "us:"), "-base-url", "https://sho.rt")
+	node := visitor.As(firstKey)
+	node.Advance(time.Date(2026, 12, 25, 17, 0, 0, 0, time.UTC).Sub(node.Now()))
+
+	list, err := os.ReadFile("testdata/format2.json")
+	require.NoError(t, err)
+	assert.JSONEq(t, string(list), node.Get("/api/v1/urls").Body)
+	node.Get("/old").Refused(http.StatusGone, "gone")
+	assert.Contains(t, node.Get("/api/v1/urls/docs/stats?from=2026-12-25&to=2026-12-25").Body, `"browsers":[{"name":"Firefox","clicks":1}]`)
+
+	form := visitor.With("Content-Type", "application/x-www-form-urlencoded")
+	assert.Equal(t, http.StatusForbidden, form.Do(http.MethodPost, "/secret", "password=wrong").Status)
+	assert.Equal(t, "https://example.com/secret", form.Do(http.MethodPost, "/secret", "password=sesame").Header.Get("Location"))
+
+	retry := node.With("Idempotency-Key", "k").Post(`{"longUrl":"https://example.com/retried","fallbackUrl":"https://example.com/ended"}`)
+	assert.Equal(t, "CJyPC43h", apitest.Decode[apitest.Link](retry, http.StatusCreated).Code)
+	reuse := node.Post(`{"longUrl":"https://example.com/reused","reuse":true}`)
+	assert.Equal(t, "PEWf13GX", apitest.Decode[apitest.Link](reuse, http.StatusOK).Code)
+
+	values, err := valkeytest.Open(t, valkey.URL(), "us:").Records().All(t.Context(), "sample")
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"id": "value"}, values)
+}
+
 func TestAVisitorStaysWhenTheFormatIsRaised(t *testing.T) {
 	valkey := valkeytest.Start(t)
 	valkey.Do("SET", "us:{0}format", "1 NAME")

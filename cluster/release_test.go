@@ -68,6 +68,11 @@ func upgrade(t *testing.T, released, url string) {
 	upgraded := startProcess(t, url)
 	upgraded.do(http.MethodPatch, "/api/v1/urls/"+code, `{"longUrl":"https://example.com/3"}`)
 	soon(t, "the bridge hears the new node's edit", follows("https://example.com/3"))
+	upgraded.do(http.MethodPatch, "/api/v1/urls/"+code, `{"password":"sesame"}`)
+	soon(t, "the bridge asks for the password", func() bool {
+		status, page := bridge.get("/" + code)
+		return status == http.StatusOK && !strings.Contains(page, "example.com/3")
+	})
 	refusal, err := exec.CommandContext(t.Context(), released, "-addr", "127.0.0.1:0", "-valkey", url).CombinedOutput()
 	assert.Error(t, err)
 	assert.Contains(t, string(refusal), `in format "2"`)
