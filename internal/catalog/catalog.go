@@ -50,6 +50,10 @@ type Span struct {
 	Cursor      string // to begin beyond; if empty, the end. A bad one is ErrCursor
 	OldestFirst bool
 	Expect      int // how many links the visitor will probably take
+
+	// An Index may use these to pass over links quickly. Sieve is nil or as store.Where takes it.
+	Matches func(shortener.Link) bool
+	Sieve   func(text []byte) bool
 }
 
 // A Tag is a name, and how many links have it.

@@ -43,20 +43,19 @@ const (
 	reserveStep = 64 << 10
 )
 
-func (q Query) span(cursor string, oldestFirst bool, expect int) Span {
+func (c *Catalog) span(q Query, cursor string, oldestFirst bool, expect int) Span {
 	if !q.Caller.Admin {
 		q.Owner = q.Caller.Owner
 	}
-	return Span{Filter: q.Filter, Cursor: cursor, OldestFirst: oldestFirst, Expect: expect}
+	return Span{Filter: q.Filter, Cursor: cursor, OldestFirst: oldestFirst, Expect: expect, Matches: c.Matcher(q), Sieve: q.sieve()}
 }
 
 // All yields every link that q matches, and stops after an error. No lock is held
 // while the loop's body runs: a link that matches throughout comes exactly once.
 func (c *Catalog) All(ctx context.Context, q Query) iter.Seq2[shortener.Link, error] {
 	return func(yield func(shortener.Link, error) bool) {
-		matches := c.Matcher(q)
-		for span := q.span("", q.OldestFirst, allBatch); ; {
-			rest, err := c.opts.Index.Walk(ctx, span, func(l shortener.Link) bool { return !matches(l) || yield(l, nil) })
+		for span := c.span(q, "", q.OldestFirst, allBatch); ; {
+			rest, err := c.opts.Index.Walk(ctx, span, func(l shortener.Link) bool { return !span.Matches(l) || yield(l, nil) })
 			if err != nil {
 				yield(shortener.Link{}, err)
 			}
@@ -144,11 +143,11 @@ func (c *Catalog) pasted(ctx context.Context, q Query) ([]shortener.Link, error)
 
 // read fills links up to the limit from beyond a place, and returns the cursor for the rest.
 func (c *Catalog) read(ctx context.Context, q Query, links []shortener.Link, place string, oldestFirst bool) (_ []shortener.Link, rest string, err error) {
-	matches, held := c.Matcher(q), holding{reserve: q.Reserve}
+	span, held := c.span(q, place, oldestFirst, q.Limit+1), holding{reserve: q.Reserve}
 	var full bool
 	var refusal error
-	rest, err = c.opts.Index.Walk(ctx, q.span(place, oldestFirst, q.Limit+1), func(l shortener.Link) bool {
-		if l.Code == q.Pasted || !matches(l) {
+	rest, err = c.opts.Index.Walk(ctx, span, func(l shortener.Link) bool {
+		if l.Code == q.Pasted || !span.Matches(l) {
 			return true
 		}
 		if full = len(links) == q.Limit; !full { // only a link too many shows that there is another page

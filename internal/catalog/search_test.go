@@ -3,6 +3,7 @@ package catalog
 import (
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -24,10 +25,24 @@ func TestSearch(t *testing.T) {
 
 func FuzzNeedle(f *testing.F) {
 	f.Add("https://Example.com/[a]{B}", "]{b")
+	f.Add("https://xn--bcher-kva.example/two%20%57ords", "bücher.example/two words")
+	f.Add("İSTANBUL @AZ[`az{", "istanbul")
+	f.Add("@AZ[`az{ Z", "@az[`az{")
 	f.Add("Kelvin", "\u212a")
 	f.Fuzz(func(t *testing.T, text, part string) {
 		if part != "" {
 			require.Equal(t, strings.Contains(fold(text), fold(part)), newNeedle(part).in(text))
 		}
+		if sieve := (Filter{Text: part}).sieve(); sieve != nil && newNeedle(part).inLink("", &store.Link{Settings: store.Settings{URL: text}}) {
+			require.True(t, sieve([]byte(text)), "the sieve loses no match")
+		}
 	})
+}
+
+func TestLookalikesAreComplete(t *testing.T) {
+	for r := rune(utf8.RuneSelf); r < 0x20000; r++ {
+		if folded := fold(string(r)); folded[0] < utf8.RuneSelf {
+			assert.Contains(t, lookalikes[rune(folded[0])], string(r))
+		}
+	}
 }

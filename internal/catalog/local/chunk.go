@@ -84,6 +84,38 @@ func (s *scanner) next() bool {
 	return true
 }
 
+// skipTo reads the entries that precede e. Of the last, it keeps list and key.
+func (s *scanner) skipTo(e entry) {
+	for {
+		if s.list == e.list {
+			s.skipSteps(e.key)
+		}
+		ahead := *s
+		if !ahead.next() || compare(ahead.entry, e) >= 0 {
+			return
+		}
+		*s = ahead
+	}
+}
+
+// skipSteps is the quick part of skipTo, for the usual entry: a step of one or two
+// bytes to a lesser key, and no value or a short one.
+func (s *scanner) skipSteps(limit uint64) {
+	rest, key := s.Rest, s.key
+	for len(rest) > 1 {
+		head, size := uint64(rest[0]), uint64(1)
+		if head >= 0x80 {
+			head, size = head&0x7f|uint64(rest[1])<<7, 2
+		}
+		form := head % (1 << formBits)
+		if head >= 1<<14 || form > shortValue || key+head>>formBits >= limit {
+			break
+		}
+		rest, key = rest[size+form*shortSize:], key+head>>formBits
+	}
+	s.Rest, s.key = rest, key
+}
+
 // appendRest appends the entries that s has yet to read, to follow previous.
 func (s scanner) appendRest(w link.Writer, previous entry) link.Writer {
 	if !s.next() {
@@ -98,6 +130,18 @@ func (c chunk) first() entry {
 	return s.entry
 }
 
+// follows is compare(c.first(), e) > 0, which is most of the work of a search, and so reads no more than it must.
+func (c chunk) follows(e entry) bool {
+	r := link.Reader{Rest: string(c[1:])} // past newList
+	if list := r.Text(); list != e.list {
+		return list > e.list
+	}
+	if key := r.Number() >> formBits; key != e.key {
+		return key > e.key
+	}
+	return c.first().value > e.value
+}
+
 func (c chunk) appendTo(entries []entry) []entry {
 	for s := c.scan(); s.next(); {
 		entries = append(entries, s.entry)
@@ -109,38 +153,51 @@ func (c chunk) appendTo(entries []entry) []entry {
 // reads half of one, while a smaller one would spend more on its header and first entry.
 const chunkSize = 256
 
-// put returns what takes the place of c once e is a member, or not: up to two chunks.
-func (c chunk) put(e entry, member bool) (first, second chunk) {
-	before := c.scan() // has read the entries that precede e
-	after := before    // and this one e too, if it is there
-	for after.next() && compare(after.entry, e) < 0 {
-		before = after
+// with appends to pieces what takes the place of c once it has these entries, which are in order.
+func (c chunk) with(entries []entry, pieces []chunk) []chunk {
+	w, s, last := make(link.Writer, 0, 2*chunkSize), c.scan(), entry{}
+	atEnd := true
+	for _, e := range entries {
+		skipped := s
+		if s.skipTo(e); len(s.Rest) < len(skipped.Rest) {
+			skipped.Rest = skipped.Rest[:len(skipped.Rest)-len(s.Rest)]
+			w, last = skipped.appendRest(w, last), s.entry
+		}
+		if ahead := s; !ahead.next() || ahead.entry != e {
+			w, last = appendEntry(w, last, e), e
+		}
+		atEnd = atEnd && s.Rest == ""
 	}
-	held := after.entry == e
-	if held == member {
-		return c, ""
-	} else if !held {
-		after = before
+	if c = chunk(s.appendRest(w, last)); len(c) <= chunkSize {
+		return append(pieces, c)
+	} else if atEnd { // so that keys which only rise leave full chunks behind
+		return c.split(chunkSize, pieces)
 	}
-	w, last := append(make(link.Writer, 0, 2*chunkSize), c[:len(c)-len(before.Rest)]...), before.entry
-	if member {
-		w, last = appendEntry(w, last, e), e
-	}
-	switch w = after.appendRest(w, last); {
-	case len(w) <= chunkSize || !member:
-		return chunk(w), ""
-	case before.Rest == "": // so that keys which only rise leave full chunks behind
-		return c, chunk(appendEntry(w[:0], entry{}, e))
-	}
-	return chunk(w).halves()
+	return c.split(min(len(c)/(len(c)/chunkSize+1)+chunkSize/8, chunkSize), pieces)
 }
 
-func (c chunk) halves() (first, second chunk) {
-	s := c.scan()
-	for s.next(); len(s.Rest) > len(c)/2; {
-		s.next()
+// split appends pieces of at most size bytes, or of one entry.
+func (c chunk) split(size int, pieces []chunk) []chunk {
+	w, last := make(link.Writer, 0, 2*chunkSize), entry{}
+	for s := c.scan(); s.next(); last = s.entry {
+		full := len(w)
+		if w = appendEntry(w, last, s.entry); len(w) > size && full > 0 {
+			pieces = append(pieces, chunk(w[:full]))
+			w = appendEntry(w[:0], entry{}, s.entry)
+		}
 	}
-	return chunk(strings.Clone(string(c[:len(c)-len(s.Rest)]))), chunk(s.appendRest(nil, entry{}))
+	return append(pieces, chunk(w))
+}
+
+func (c chunk) without(e entry) chunk {
+	before := c.scan()
+	before.skipTo(e)
+	after := before
+	if !after.next() || after.entry != e {
+		return c
+	}
+	w := append(make(link.Writer, 0, 2*chunkSize), c[:len(c)-len(before.Rest)]...)
+	return chunk(after.appendRest(w, before.entry))
 }
 
 func (c chunk) join(next chunk) chunk {

@@ -24,10 +24,10 @@ func domainList(owner, domain string) string { return "d" + sized(owner) + domai
 
 func sized(text string) string { return string(rune(len(text))) + text }
 
-// appendEntries appends the entries that l should have: none, for the zero Link.
+// appendEntries appends the entries that l should have: none, for the zero Link or a tombstone.
 // A plain link has two, which take about 9 bytes.
 func (x *Index) appendEntries(entries []entry, l store.Link) []entry {
-	if l.Code == "" {
+	if l.Code == "" || l.Deleted {
 		return entries
 	}
 	code := packCode(l.Code)

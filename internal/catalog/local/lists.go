@@ -33,15 +33,51 @@ func (x *Index) Walk(ctx context.Context, span catalog.Span, visit func(store.Li
 		entries = x.set.from(entry{list: list, key: seq + 1})
 	}
 	codes := codeFinder{set: &x.set}
+	show := func(e entry) bool {
+		l := x.stored(codes.find(e))
+		return l.Seq != e.key || visit(l)
+	}
+	untilSifting := max(x.store.Len()/walkShare, minWalk)
 	for e := range entries {
 		if err := ctx.Err(); err != nil || e.list != list {
 			return "", err
 		}
-		if l := x.stored(codes.find(e)); l.Seq == e.key && !visit(l) {
+		if untilSifting--; untilSifting == 0 && span.Sieve != nil {
+			if seqs, few := x.sift(ctx, span, e.key); few {
+				for _, seq := range seqs {
+					if !show(entry{key: seq}) {
+						break
+					}
+				}
+				break
+			}
+		}
+		if !show(e) {
 			break
 		}
 	}
 	return "", nil
+}
+
+// Reading links in their order costs several times as much as sifting them where they
+// lie. So a search that has gone through this share of the store sifts for the rest,
+// unless there prove to be more than maxSifted matches.
+const walkShare, minWalk, maxSifted = 64, 500, 8192
+
+// sift returns the Seqs of a span's matches from this one on, in their order, if they are few.
+func (x *Index) sift(ctx context.Context, span catalog.Span, from uint64) (seqs []uint64, few bool) {
+	for l := range x.store.Where(func(text []byte) bool { return ctx.Err() != nil || span.Sieve(text) }) {
+		if len(seqs) == maxSifted || ctx.Err() != nil {
+			return nil, false
+		}
+		if (l.Seq == from || l.Seq > from == span.OldestFirst) && span.Matches(l) {
+			seqs = append(seqs, l.Seq)
+		}
+	}
+	if slices.Sort(seqs); !span.OldestFirst {
+		slices.Reverse(seqs)
+	}
+	return slices.Compact(seqs), true
 }
 
 // listOf returns a short list that has all of a filter's links.

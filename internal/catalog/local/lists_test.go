@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -204,6 +205,45 @@ func TestBadCursor(t *testing.T) {
 	for _, cursor := range []string{"x", "-1", "1 ", "18446744073709551615"} {
 		_, err := f.List(t.Context(), catalog.Query{Caller: admin, Limit: 1, Cursor: cursor, OldestFirst: true})
 		assert.Equal(t, shortener.InvalidField, shortener.ReasonOf(err), cursor)
+	}
+}
+
+func TestSiftingFindsWhatWalkingDoes(t *testing.T) {
+	f := newFixture(nil)
+	var want []string
+	for i := range 3 * minWalk {
+		req := to("https://example.com/")
+		if i%(minWalk-1) <= 1 { // on both sides of where a walk begins to sift
+			req.Title = "RARE"
+			f.shorten(t, bob, req)
+		}
+		if l := f.shorten(t, alice, req); l.Title != "" {
+			want = append(want, l.Code)
+		}
+	}
+	for _, oldestFirst := range []bool{true, false} {
+		for _, limit := range []int{1, 3, 50} {
+			assert.Equal(t, want, f.listAll(t, catalog.Query{Caller: alice, Filter: catalog.Filter{Search: "rare"}, Limit: limit, OldestFirst: oldestFirst}))
+		}
+		slices.Reverse(want)
+	}
+}
+
+func TestAPageReservesItsMemory(t *testing.T) {
+	f := newFixture(nil)
+	for range 100 {
+		f.shorten(t, alice, to("https://example.com/"+strings.Repeat("a", 8000)))
+	}
+	for _, byHits := range []bool{false, true} {
+		var reserved int64
+		q := catalog.Query{Caller: alice, Limit: 50, ByHits: byHits, Reserve: func(bytes int64) error { reserved += bytes; return nil }}
+		_, err := f.List(t.Context(), q)
+		require.NoError(t, err)
+		assert.InDelta(t, 450_000, reserved, 50_000)
+
+		q.Reserve = func(int64) error { return assert.AnError }
+		_, err = f.List(t.Context(), q)
+		assert.ErrorIs(t, err, assert.AnError)
 	}
 }
 

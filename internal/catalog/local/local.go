@@ -33,13 +33,17 @@ type Index struct {
 	seed  maphash.Seed
 	built chan struct{} // closed once the set has the links that the store began with
 
-	mu     sync.Mutex // for writing to set
-	edited uint64     // the highest Seq whose edit or deletion has been reported
+	mu       sync.Mutex // for following a write
+	edited   uint64     // the highest Seq whose edit or deletion has been reported
+	building bool
+	raced    []write // the edits and deletions since the build's last batch
 }
+
+type write struct{ before, after store.Link }
 
 // New returns an index of links. Changed must be told of each write from now on, and Run must be called.
 func New(links *store.Store, receipts *Receipts) *Index {
-	return &Index{Receipts: receipts, store: links, seed: maphash.MakeSeed(), built: make(chan struct{})}
+	return &Index{Receipts: receipts, store: links, seed: maphash.MakeSeed(), built: make(chan struct{}), building: true}
 }
 
 // Run indexes the links that the store holds, and then frees old receipts until ctx
@@ -57,15 +61,31 @@ func (x *Index) Run(ctx context.Context) {
 	}
 }
 
+// build adds entries in sorted batches, each of which takes about 7 bytes for each link of the store.
 func (x *Index) build(ctx context.Context) {
+	size := max(x.store.Len()/8, 64)
+	batch := make([]entry, 0, size+64)
+	flush := func(last bool) {
+		slices.SortFunc(batch, compare)
+		x.set.add(slices.Compact(batch))
+		batch = batch[:0]
+
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		for _, w := range x.raced { // the batch may have had the link as it was before
+			x.reconcile(w)
+		}
+		x.raced, x.building = nil, !last
+	}
 	for l := range x.store.All() {
 		if ctx.Err() != nil {
 			return
 		}
-		if !l.Deleted {
-			x.Changed(store.Link{}, l)
+		if batch = x.appendEntries(batch, l); len(batch) >= size {
+			flush(false)
 		}
 	}
+	flush(true)
 	close(x.built)
 }
 
@@ -81,14 +101,20 @@ func (x *Index) ready(ctx context.Context) error {
 
 // Changed brings the index up to date with a write. See shortener.Options.Changed.
 func (x *Index) Changed(before, after store.Link) {
-	named := x.appendEntries(x.appendEntries(make([]entry, 0, 8), before), after)
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	// If a new link has changed since, the report of that is still to come.
-	current := named
-	if before.Code != "" || after.Seq <= x.edited {
-		current = x.appendEntries(nil, x.stored(cmp.Or(after.Code, before.Code)))
-		x.edited = max(x.edited, before.Seq)
+	w := write{before, after}
+	if x.reconcile(w); x.building && before.Code != "" {
+		x.raced = append(x.raced, w)
+	}
+}
+
+func (x *Index) reconcile(w write) {
+	named := x.appendEntries(x.appendEntries(make([]entry, 0, 8), w.before), w.after)
+	current := named // if a new link has changed since, the report of that is still to come
+	if w.before.Code != "" || w.after.Seq <= x.edited {
+		current = x.appendEntries(nil, x.stored(cmp.Or(w.after.Code, w.before.Code)))
+		x.edited = max(x.edited, w.before.Seq)
 	}
 	for _, e := range named {
 		x.set.put(e, slices.Contains(current, e))

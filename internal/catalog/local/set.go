@@ -22,42 +22,83 @@ type set struct {
 
 // seek returns the place of the last chunk that begins no later than e, or else of the first.
 func (s *set) seek(e entry) (b, i int) {
-	b = sort.Search(len(s.branches)-1, func(b int) bool { return compare(s.branches[b+1][0].first(), e) > 0 })
+	b = sort.Search(len(s.branches)-1, func(b int) bool { return s.branches[b+1][0].follows(e) })
 	branch := s.branches[b]
-	return b, sort.Search(len(branch)-1, func(i int) bool { return compare(branch[i+1].first(), e) > 0 })
+	return b, sort.Search(len(branch)-1, func(i int) bool { return branch[i+1].follows(e) })
 }
 
 // put makes e a member, or not.
 func (s *set) put(e entry, member bool) {
+	if member {
+		s.add([]entry{e})
+	} else {
+		s.remove(e)
+	}
+}
+
+// add makes members of entries, which are in order. It writes each chunk once.
+func (s *set) add(entries []entry) {
+	for len(entries) > 0 {
+		entries = entries[s.addSome(entries[:min(len(entries), branchSize/2)]):]
+	}
+}
+
+// addSome adds those that belong in the same chunk as the first, and returns their number.
+func (s *set) addSome(entries []entry) (n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.branches) == 0 {
 		s.branches = [][]chunk{{""}}
 	}
+	b, i := s.seek(entries[0])
+	next := s.after(b, i)
+	n = 1 + sort.Search(len(entries)-1, func(n int) bool { return next != "" && !next.follows(entries[n+1]) })
+	branch := s.branches[b]
+	s.setBranch(b, slices.Replace(branch, i, i+1, branch[i].with(entries[:n], make([]chunk, 0, 2))...))
+	return n
+}
+
+func (s *set) remove(e entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.branches) == 0 {
+		return
+	}
 	b, i := s.seek(e)
 	branch := s.branches[b]
-	first, second := branch[i].put(e, member)
-	branch[i] = first
-	switch small := func(other int) bool { return !member && len(first)+len(branch[other]) <= chunkSize/2 }; {
-	case second != "":
-		branch = slices.Insert(branch, i+1, second)
-	case first == "":
+	c := branch[i].without(e)
+	switch branch[i] = c; {
+	case c == "":
 		branch = slices.Delete(branch, i, i+1)
-	case i > 0 && small(i-1):
-		branch = slices.Replace(branch, i-1, i+1, branch[i-1].join(first))
-	case i+1 < len(branch) && small(i+1):
-		branch = slices.Replace(branch, i, i+2, first.join(branch[i+1]))
+	case i > 0 && len(branch[i-1])+len(c) <= chunkSize/2:
+		branch = slices.Replace(branch, i-1, i+1, branch[i-1].join(c))
+	case i+1 < len(branch) && len(c)+len(branch[i+1]) <= chunkSize/2:
+		branch = slices.Replace(branch, i, i+2, c.join(branch[i+1]))
 	}
+	s.setBranch(b, branch)
+}
+
+func (s *set) setBranch(b int, branch []chunk) {
 	switch size := len(branch); {
 	case size == 0:
 		s.branches = slices.Delete(s.branches, b, b+1)
-	case size == branchSize:
+	case size >= branchSize:
 		s.branches = slices.Replace(s.branches, b, b+1, slices.Clone(branch[:size/2]), slices.Clone(branch[size/2:]))
 	case size < cap(branch)/4:
 		s.branches[b] = slices.Clone(branch)
 	default:
 		s.branches[b] = branch
 	}
+}
+
+// after returns the chunk that follows the one in this place, or an empty one.
+func (s *set) after(b, i int) chunk {
+	if i+1 < len(s.branches[b]) {
+		return s.branches[b][i+1]
+	} else if b+1 < len(s.branches) {
+		return s.branches[b+1][0]
+	}
+	return ""
 }
 
 // around returns the chunk where e belongs, and its neighbours. Any may be empty.
@@ -74,12 +115,7 @@ func (s *set) around(e entry) (previous, here, next chunk) {
 	} else if b > 0 {
 		previous = s.branches[b-1][len(s.branches[b-1])-1]
 	}
-	if i+1 < len(branch) {
-		next = branch[i+1]
-	} else if b+1 < len(s.branches) {
-		next = s.branches[b+1][0]
-	}
-	return previous, branch[i], next
+	return previous, branch[i], s.after(b, i)
 }
 
 // from yields e, if it is a member, and the members after it, in order.

@@ -37,6 +37,13 @@ func TestSetAgreesWithAMap(t *testing.T) {
 					delete(model, e)
 				}
 			}
+			batch := make([]entry, int(share*600))
+			for i := range batch {
+				batch[i] = pick()
+				model[batch[i]] = true
+			}
+			slices.SortFunc(batch, compare)
+			s.add(slices.Compact(batch))
 			want, cut := slices.SortedFunc(maps.Keys(model), compare), pick()
 			n, _ := slices.BinarySearchFunc(want, cut, compare)
 			earlier := slices.Collect(s.before(cut))
