@@ -51,7 +51,8 @@ type Span struct {
 	OldestFirst bool
 	Expect      int // how many links the visitor will probably take
 
-	// An Index may use these to pass over links quickly. Sieve is nil or as store.Where takes it.
+	// An Index may use these to pass over links quickly. Unless Sieve is nil, it passes
+	// a match's code or its text, as store.Where gives that.
 	Matches func(shortener.Link) bool
 	Sieve   func(text []byte) bool
 }

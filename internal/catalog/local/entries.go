@@ -68,11 +68,11 @@ func packCode(code string) string {
 	return code
 }
 
-func unpackCode(value string) string {
+func unpackCode(value string) string { return string(appendCode(make([]byte, 0, 16), value)) }
+
+func appendCode(b []byte, value string) []byte {
 	if len(value) != shortSize {
-		return strings.TrimSuffix(value, "\x00")
+		return append(b, strings.TrimSuffix(value, "\x00")...)
 	}
-	var code [8]byte
-	base64.RawURLEncoding.Encode(code[:], []byte(value))
-	return string(code[:])
+	return base64.RawURLEncoding.AppendEncode(b, []byte(value))
 }

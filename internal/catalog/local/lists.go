@@ -66,12 +66,24 @@ const walkShare, minWalk, maxSifted = 64, 500, 8192
 
 // sift returns the Seqs of a span's matches from this one on, in their order, if they are few.
 func (x *Index) sift(ctx context.Context, span catalog.Span, from uint64) (seqs []uint64, few bool) {
+	take := func(l store.Link) bool {
+		if l.Code != "" && (l.Seq == from || l.Seq > from == span.OldestFirst) && span.Matches(l) {
+			seqs = append(seqs, l.Seq)
+		}
+		return len(seqs) < maxSifted && ctx.Err() == nil
+	}
 	for l := range x.store.Where(func(text []byte) bool { return ctx.Err() != nil || span.Sieve(text) }) {
-		if len(seqs) == maxSifted || ctx.Err() != nil {
+		if !take(l) {
 			return nil, false
 		}
-		if (l.Seq == from || l.Seq > from == span.OldestFirst) && span.Matches(l) {
-			seqs = append(seqs, l.Seq)
+	}
+	var code []byte // the store's texts have none
+	for e := range x.set.from(entry{list: bySeq}) {
+		if e.list != bySeq {
+			break
+		}
+		if code = appendCode(code[:0], e.value); span.Sieve(code) && !take(x.stored(unpackCode(e.value))) {
+			return nil, false
 		}
 	}
 	if slices.Sort(seqs); !span.OldestFirst {

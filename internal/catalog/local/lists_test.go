@@ -217,7 +217,10 @@ func TestSiftingFindsWhatWalkingDoes(t *testing.T) {
 			req.Title = "RARE"
 			f.shorten(t, bob, req)
 		}
-		if l := f.shorten(t, alice, req); l.Title != "" {
+		if i%700 == 5 {
+			req.Alias = fmt.Sprint("Rare", i)
+		}
+		if l := f.shorten(t, alice, req); l.Title != "" || req.Alias != "" {
 			want = append(want, l.Code)
 		}
 	}
