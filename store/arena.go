@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strings"
 	"sync/atomic"
 )
@@ -59,6 +60,20 @@ func (a *arena) at(p place) (row, bool) {
 	}
 	r := reader(pg.records[p.offset:])
 	return row{record(r.text()), &pg.counters[p.counter]}, true
+}
+
+// any reports whether some record, live or dead, passes a test.
+func (a *arena) any(passes func(record) bool) bool {
+	inPage := func(pg page) bool {
+		for r := reader(pg.records); r != ""; {
+			if passes(record(r.text())) {
+				return true
+			}
+		}
+		return false
+	}
+	ps := a.pages.Load()
+	return slices.ContainsFunc(ps.full, inPage) || inPage(ps.last)
 }
 
 // add appends a row, and returns its place and its counter.

@@ -69,10 +69,10 @@ func TestWhereSeesEveryText(t *testing.T) {
 	search := func(word string) []Link {
 		return slices.Collect(s.Where(func(text []byte) bool { return bytes.Contains(text, []byte(word)) }))
 	}
-	for _, word := range []string{"aZ3kP9qB", "example.com/pa", "Tïtle", "two"} {
+	for _, word := range []string{"example.com/pa", "Tïtle", "two"} {
 		assert.Equal(t, []Link{want}, search(word), word)
 	}
-	assert.Len(t, search("other"), 1000)
-	assert.Empty(t, search("deleted"))
+	assert.Len(t, search("example.org"), 1000)
+	assert.Len(t, search(""), 1001, "no tombstone")
 	assert.Less(t, testing.AllocsPerRun(1, func() { search("nothing") }), 20.0)
 }

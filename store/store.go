@@ -237,29 +237,25 @@ func (s *Store) All() iter.Seq[Link] {
 }
 
 // Where is a sieve for searches: it yields, in no order, at least the links whose
-// text keep accepts, and spends little on the rest. The text has the code, URL,
-// title and tags among other bytes. Keep may change it, and must not retain it.
+// text keep accepts, and spends little on the rest. The text has the URL, title
+// and tags among other bytes. Keep may change it, and must not retain it.
 func (s *Store) Where(keep func(text []byte) bool) iter.Seq[Link] {
 	return func(yield func(Link) bool) {
 		var text []byte
-		visit := func(sh *shard, code []byte, p place) bool {
-			if r, ok := sh.arena.at(p); ok {
-				if text = s.codec.appendText(append(text[:0], code...), r.record); !keep(text) {
-					return true
-				}
-			}
-			e, err := s.exact(string(code))
-			return err != nil || yield(e.Link)
+		passes := func(rec record) bool {
+			text = s.codec.appendText(text[:0], rec)
+			return keep(text)
 		}
 		for i := range s.shards {
 			sh := &s.shards[i]
-			for key, p := range sh.keys.Range {
-				if !visit(sh, key[:], p) {
-					return
-				}
+			if !sh.arena.any(passes) { // which reads straight through memory, as the maps cannot
+				continue
 			}
-			for name, p := range sh.names.Range {
-				if !visit(sh, []byte(name), p) {
+			for code, p := range sh.places {
+				if r, ok := sh.arena.at(p); ok && !passes(r.record) {
+					continue
+				}
+				if e, err := s.exact(code); err == nil && !yield(e.Link) {
 					return
 				}
 			}
