@@ -77,7 +77,7 @@ func (a *arena) any(passes func(record) bool) bool {
 }
 
 // add appends a row, and returns its place and its counter.
-func (a *arena) add(rec record) (place, *atomic.Uint64) {
+func (a *arena) add(rec []byte) (place, *atomic.Uint64) {
 	ps, length := *a.pages.Load(), make(writer, 0, 4).number(uint64(len(rec)))
 	if size := len(length) + len(rec); a.rows == len(ps.last.counters) || a.last.Len()+size > min(a.last.Cap(), maxPage) {
 		average := (len(ps.last.records) + size) / (a.rows + 1)
@@ -89,7 +89,7 @@ func (a *arena) add(rec record) (place, *atomic.Uint64) {
 	}
 	p := place{ps.first + uint32(len(ps.full)), uint16(a.last.Len()), uint16(a.rows)}
 	a.last.Write(length)
-	a.last.WriteString(string(rec))
+	a.last.Write(rec)
 	ps.last.records, a.rows = a.last.String(), a.rows+1
 	a.pages.Store(&ps)
 	return p, &ps.last.counters[p.counter]
@@ -107,7 +107,7 @@ func (sh *shard) release(rec record) {
 	a.used, a.dead = a.used-a.dead, 0
 	for code, p := range sh.places {
 		r, _ := a.at(p)
-		sh.put(code, r.record, r.counter, 0)
+		sh.put(code, []byte(r.record), r.counter, 0)
 	}
 	ps := *a.pages.Load()
 	if old > len(ps.full) { // no row is left

@@ -76,7 +76,12 @@ func (s *Store) apply(c *Change) {
 		if !same || link.Deleted { // a new link never inherits the count of its code
 			r.counter = nil
 		}
-		sh.store(link, record(s.codec.pack(make(writer, 0, 256), link)), r.counter)
+		packed := s.codec.pack(make(writer, 0, 256), link)          // on the stack, for most links
+		if r.counter != nil && string(packed) == string(r.record) { // as when a journal repeats its snapshot
+			raise(r.counter, countable(link.Hits))
+			return
+		}
+		sh.store(link, packed, r.counter)
 		s.tally(link).Add(1)
 	default: // about an earlier link with this code
 		return

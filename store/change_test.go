@@ -186,3 +186,14 @@ func TestForgetFreesDeletedCodes(t *testing.T) {
 	_, err = s.Add(ctx, Link{Code: "blog", Kind: Alias, Owner: "carol"}, Claim{})
 	assert.ErrorIs(t, err, ErrTaken)
 }
+
+func TestReplayingWhatIsThereMovesNothing(t *testing.T) {
+	s, link := New(Options{}), Link{Code: "docs", Seq: 1}
+	s.Replay(Change{Link: link})
+	before, _ := s.shard("docs").find("docs")
+	link.Hits = 3
+	s.Replay(Change{Link: link})
+	after, _ := s.shard("docs").find("docs")
+	assert.Equal(t, before, after)
+	assert.Equal(t, []Link{link}, contents(s))
+}

@@ -82,7 +82,7 @@ func (sh *shard) read(p place) (r row, hits uint64, ok bool) {
 }
 
 // store gives a link a new row. See put.
-func (sh *shard) store(link *Link, rec record, from *atomic.Uint64) {
+func (sh *shard) store(link *Link, rec []byte, from *atomic.Uint64) {
 	code := link.Code
 	// The signpost goes up first, so that an alias appears in all cases at once.
 	if link.Kind == Alias {
@@ -96,7 +96,7 @@ func (sh *shard) store(link *Link, rec record, from *atomic.Uint64) {
 
 // put gives code a new row, with at least these hits. It takes over the count of
 // the link's last row, if it had one, and leaves that counter marked as moved.
-func (sh *shard) put(code string, rec record, from *atomic.Uint64, hits uint64) {
+func (sh *shard) put(code string, rec []byte, from *atomic.Uint64, hits uint64) {
 	p, counter := sh.arena.add(rec)
 	if from != nil {
 		hits = max(hits, from.Swap(moved))
