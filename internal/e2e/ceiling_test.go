@@ -13,23 +13,27 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// staysUnder checks the most memory that the process has ever had resident.
+func staysUnder(t *testing.T, p *process, ceilingMiB int) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		return
+	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+	require.NoError(t, err)
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kib int
+	_, err = fmt.Sscan(peak, &kib)
+	require.NoError(t, err)
+	t.Logf("peak: %.1f of %d MiB", float64(kib)/1024, ceilingMiB)
+	assert.Less(t, kib, ceilingMiB<<10, "peak resident KiB")
+}
+
 func TestAFullServerRefusesLinksAndGoesOn(t *testing.T) {
 	const ceilingMiB = 64
 	flags := []string{"-max-memory", fmt.Sprint(ceilingMiB, "MiB"), "-data", filepath.Join(t.TempDir(), "data")}
 	p, target := startServer(t, flags...), "https://example.com/"+strings.Repeat("x", 8000)
 	create := func() reply { return send(t, http.MethodPost, p.URL+"/api/v1/urls", target, "Accept", "text/plain") }
-	staysUnder := func() {
-		if runtime.GOOS != "linux" {
-			return
-		}
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
-		require.NoError(t, err)
-		_, peak, _ := strings.Cut(string(status), "VmHWM:")
-		var kib int
-		_, err = fmt.Sscan(peak, &kib)
-		require.NoError(t, err)
-		assert.Less(t, kib, ceilingMiB<<10, "peak resident KiB")
-	}
 
 	var codes []string
 	r := create()
@@ -45,10 +49,10 @@ func TestAFullServerRefusesLinksAndGoesOn(t *testing.T) {
 		require.Equal(t, http.StatusNoContent, send(t, http.MethodDelete, p.URL+"/api/v1/urls/"+code, "").Status)
 	}
 	assert.Equal(t, http.StatusCreated, create().Status)
-	staysUnder()
+	staysUnder(t, p, ceilingMiB)
 
 	require.Zero(t, p.Stop())
 	p = startServer(t, flags...)
 	assert.Equal(t, http.StatusFound, send(t, http.MethodGet, p.URL+last, "").Status)
-	staysUnder()
+	staysUnder(t, p, ceilingMiB)
 }

@@ -49,7 +49,7 @@ type Ceiling struct {
 
 	room  atomic.Int64 // see Room
 	free  atomic.Int64 // what a link may take now, beside what requests have reserved
-	lists seenLists
+	words seenWords
 	conns *connTable
 
 	mu        sync.Mutex

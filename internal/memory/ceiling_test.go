@@ -82,7 +82,7 @@ func TestWhatIsDeletedCanBeTakenAgainAtOnce(t *testing.T) {
 	f.read()
 
 	link := shortener.Link{Settings: shortener.Settings{URL: "https://example.com/" + strings.Repeat("x", 2000)}}
-	f.lists.cost(link)
+	f.words.cost(link)
 	f.Changed(link, shortener.Link{})
 	assert.NoError(t, f.Admit(shortener.Proposal{Link: link}, false))
 	assert.Equal(t, shortener.OutOfMemory, shortener.ReasonOf(f.Admit(shortener.Proposal{Link: link}, false)))
@@ -153,7 +153,7 @@ func TestAForecastCountsTheLinksThatWouldGoIn(t *testing.T) {
 			return shortener.Link{Settings: shortener.Settings{Tags: []string{strconv.Itoa(i)}}}
 		},
 	}
-	fit, target := map[string]int{}, strings.Repeat("x", 2000)
+	fit, target := map[string]int{}, strings.Repeat("x", 200)
 	for name, shape := range shapes {
 		count := func(admit func(shortener.Link) error) int {
 			for i := 0; ; i++ {

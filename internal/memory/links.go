@@ -3,44 +3,63 @@ package memory
 import (
 	"fmt"
 	"hash/maphash"
+	"strings"
 	"sync/atomic"
+	"unicode"
 
 	"example.com/urlshort/internal/link"
+	"example.com/urlshort/keygen"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
 
-// These estimates need only be close: each collection corrects their sum.
+// Each collection corrects the sum of these estimates, but a forecast has only
+// them. BenchmarkCost compares them with what the store and the lists take.
 const (
-	linkOverhead = 80  // map bucket, entry, counter, the record's header, a place in a list
-	tagOverhead  = 16  // a place in the tag's list
-	listOverhead = 300 // the list that a new owner, or an owner's new tag, begins
+	linkOverhead     = 62  // map bucket, entry, counter, the record's header, a place in two lists
+	tagOverhead      = 5   // a place in the tag's lists
+	expiryOverhead   = 16  // the time, and a place in the sweep's list
+	capitalsOverhead = 130 // the signpost that finds an alias in any case
+	wordOverhead     = 12  // the start of a list, or a word of a dictionary
 )
 
 func cost(l shortener.Link) int64 {
 	if l.URL == "" && l.Extras.IsZero() {
 		return 0
 	}
-	return int64(linkOverhead + link.Size(l) + tagOverhead*len(l.Tags))
+	n := linkOverhead + link.Size(l)*17/16 + tagOverhead*len(l.Tags) // pages are not quite full
+	if !l.ExpiresAt.IsZero() {
+		n += expiryOverhead
+	}
+	if l.Code != "" && len(l.Code) != keygen.Length { // it is a string in the map, and in a list
+		n += 8 + 2*len(l.Code)
+	}
+	if l.Kind == store.Alias && strings.ContainsFunc(l.Code, unicode.IsUpper) {
+		n += capitalsOverhead
+	}
+	return int64(n)
 }
 
-// seenLists remembers the owners and tags of recent links, by their hashes. One
-// that it has forgotten is charged for again, until the next collection.
-type seenLists [1 << 12]atomic.Uint32
+// seenWords remembers the owners, tags and hosts of recent links, by their
+// hashes. One that it has forgotten is charged for again, until the next collection.
+type seenWords [1 << 12]atomic.Uint32
 
-var listSeed = maphash.MakeSeed()
+var wordSeed = maphash.MakeSeed()
 
-// cost returns the bytes of the lists that l is the first to be in.
-func (s *seenLists) cost(l shortener.Link) (bytes int64) {
-	see := func(tag string) {
-		h := maphash.Comparable(listSeed, [2]string{l.Owner, tag})
+// cost returns the bytes of the words that l is the first to have.
+func (s *seenWords) cost(l shortener.Link) (bytes int64) {
+	see := func(scope, word string, size int) {
+		h := maphash.Comparable(wordSeed, [2]string{scope, word})
 		if mark := uint32(h>>32) | 1; s[h%uint64(len(s))].Swap(mark) != mark {
-			bytes += int64(listOverhead + len(l.Owner) + len(tag))
+			bytes += int64(wordOverhead + size*5/4)
 		}
 	}
-	see("")
+	_, host, _ := strings.Cut(l.URL, "//")
+	host, _, _ = strings.Cut(host, "/")
+	see("//", host, min(len(host), 64))
+	see(l.Owner, "", 2*len(l.Owner))
 	for _, tag := range l.Tags {
-		see(tag)
+		see(l.Owner, tag, len(l.Owner)+2*len(tag)) // it has a list for the owner, and one for admins
 	}
 	return bytes
 }
@@ -52,9 +71,9 @@ func (c *Ceiling) Admit(p shortener.Proposal, stranger bool) error {
 		return shortener.Errorf(shortener.OutOfMemory, "", "This server has no more room for links made without an API key.")
 	}
 	if p.Before.Code != "" {
-		c.lists.cost(p.Before) // its lists exist, whether or not they are remembered
+		c.words.cost(p.Before) // its words are kept, whether or not they are remembered
 	}
-	if growth := cost(p.Link) - cost(p.Before) + c.lists.cost(p.Link); growth > 0 && !c.Take(growth) {
+	if growth := cost(p.Link) - cost(p.Before) + c.words.cost(p.Link); growth > 0 && !c.Take(growth) {
 		return c.full()
 	}
 	return nil
@@ -63,9 +82,9 @@ func (c *Ceiling) Admit(p shortener.Proposal, stranger bool) error {
 // Forecast returns a function that refuses links as Admit would, were they all
 // made, each by a request that then has held bytes reserved. It charges nothing.
 func (c *Ceiling) Forecast() func(l shortener.Link, held int64) error {
-	room, lists := c.Room(), new(seenLists)
+	room, words := c.Room(), new(seenWords)
 	return func(l shortener.Link, held int64) error {
-		if room -= cost(l) + lists.cost(l); room < max(held-c.working, 0) {
+		if room -= cost(l) + words.cost(l); room < max(held-c.working, 0) {
 			return c.full()
 		}
 		return nil
@@ -94,7 +113,7 @@ func (c *Ceiling) Forgot(aliases int) { c.Give(int64(aliases) * linkOverhead) }
 func (c *Ceiling) Changed(before, after shortener.Link) {
 	freed := cost(before) - cost(after)
 	if cost(after) == 0 && before.Kind != store.Generated {
-		freed -= linkOverhead // its tombstone stays
+		freed -= linkOverhead + 2*int64(len(before.Code)) // its tombstone stays
 	}
 	if freed > 0 {
 		c.Give(freed)
