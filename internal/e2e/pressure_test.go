@@ -140,7 +140,7 @@ func TestAnalyticsOutlastASqueeze(t *testing.T) {
 
 func TestStalledReadersStayUnderTheCeiling(t *testing.T) {
 	file := longLinks("long", 2000, 8000)
-	for path, readers := range map[string]int{"/api/v1/export": 40, "/api/v1/export?format=jsonl": 40, "/api/v1/urls?limit=1000": 20, "/api/v1/backup": 1} {
+	for path, readers := range map[string]int{"/api/v1/export": 40, "/api/v1/export?format=jsonl": 40, "/api/v1/urls?limit=1000": 20, "/api/v1/backup": 20} {
 		p := startPressed(t)
 		require.Equal(t, 2000, upload(t, p, "", file).Imported)
 		leave := stall(t, p, readers, path)
@@ -166,7 +166,7 @@ func TestOfTwoLargeImportsAtOnceOneGoesIn(t *testing.T) {
 	staysUnder(t, p, pressedMiB)
 }
 
-func TestRowsWithEndlessTagsAreRefusedCheaply(t *testing.T) {
+func TestRowsWithEndlessTagsStayUnderTheCeiling(t *testing.T) {
 	p, tags := startPressed(t), strings.Repeat("a|", 400_000)
 	o := upload(t, p, "", rowsOf("code,longUrl,tags", 40, func(i int) string { return fmt.Sprintf("row%d,https://example.com/,%s", i, tags) }))
 	assert.Equal(t, 40, o.Imported+o.Failed)
@@ -180,8 +180,8 @@ func TestADryRunForetellsWhatFitsAndTheFullServerRestarts(t *testing.T) {
 		row  func(i int) string
 	}{
 		"plain":         {600_000, func(int) string { return strings.Repeat("x", 80) + ",," }},
-		"an owner each": {400_000, func(i int) string { return fmt.Sprintf(",owner-%d,", i) }},
-		"16 tags each": {100_000, func(i int) string {
+		"an owner each": {700_000, func(i int) string { return fmt.Sprintf(",owner-%d,", i) }},
+		"16 tags each": {120_000, func(i int) string {
 			return ",," + strings.ReplaceAll("a#|b#|c#|d#|e#|f#|g#|h#|i#|j#|k#|l#|m#|n#|o#|p#", "#", fmt.Sprint(i))
 		}},
 	} {

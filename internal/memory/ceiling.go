@@ -243,5 +243,6 @@ func (c *Ceiling) blur() int64 { return min(8*c.passing, c.limit-c.budget) }
 
 func (c *Ceiling) publish() {
 	c.room.Store(c.budget - c.lasting(c.blur()))
-	c.free.Store(c.budget - c.lasting(0) - max(c.reserved.total-c.working, 0))
+	// A little is forgiven here too, or an import would stop well short of its forecast.
+	c.free.Store(c.budget - c.lasting(min(c.passing/8, c.working/2)) - max(c.reserved.total-c.working, 0))
 }

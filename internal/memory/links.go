@@ -16,7 +16,7 @@ import (
 // Each collection corrects the sum of these estimates, but a forecast has only
 // them. BenchmarkCost compares them with what the store and the lists take.
 const (
-	linkOverhead     = 62  // map bucket, entry, counter, the record's header, a place in two lists
+	linkOverhead     = 68  // map bucket, entry, counter, the record's header, a place in two lists
 	tagOverhead      = 5   // a place in the tag's lists
 	expiryOverhead   = 16  // the time, and a place in the sweep's list
 	capitalsOverhead = 130 // the signpost that finds an alias in any case
