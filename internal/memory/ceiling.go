@@ -89,7 +89,7 @@ func newCeiling(size int64, h heap, now func() time.Time) *Ceiling {
 	limit := size - outsideGo - size/50
 	garbage := max(limit/100*garbagePercent, minGarbage)
 	c := &Ceiling{size: size, limit: limit, budget: limit - garbage, working: garbage / 3, heap: h, now: now, last: h.read()}
-	c.reserved = reservations{byCaller: map[string]int64{}, byRequest: map[holder]int64{}}
+	c.reserved = reservations{held: map[string]map[<-chan struct{}]int64{}}
 	c.conns = newConnTable(c.connAllowance, c.churn)
 	c.settle(0, 0)
 	c.empty = c.Room()

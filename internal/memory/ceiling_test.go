@@ -164,10 +164,10 @@ func TestAForecastCountsTheLinksThatWouldGoIn(t *testing.T) {
 			}
 		}
 		f := newFixture()
-		f.reserve(t, "ann", 100<<20)
-		f.heap.kept = 100 << 20
+		f.reserve(t, "ann", 180<<20)
+		f.heap.kept = 180 << 20
 		forecast := f.Forecast()
-		fit[name] = count(func(l shortener.Link) error { return forecast(l, 100<<20) })
+		fit[name] = count(func(l shortener.Link) error { return forecast(l, 180<<20) })
 		assert.Equal(t, fit[name], count(func(l shortener.Link) error {
 			defer func(before int64) { f.heap.kept += before - f.Room() }(f.Room())
 			return f.Admit(shortener.Proposal{Link: l}, false)

@@ -19,23 +19,33 @@ type holder struct {
 
 // reservations are what requests hold. The Ceiling's mutex guards them.
 type reservations struct {
-	total     int64
-	byCaller  map[string]int64
-	byRequest map[holder]int64
-	granted   uint64        // how many there have been
-	released  chan struct{} // closed by the next release, if anyone waits
+	total    int64
+	held     map[string]map[<-chan struct{}]int64 // by caller and request
+	granted  uint64                               // how many there have been
+	released chan struct{}                        // closed by the next release, if anyone waits
 }
 
 func (r *reservations) add(h holder, n int64) {
 	r.total += n
-	addTo(r.byCaller, h.who, n)
-	addTo(r.byRequest, h, n)
+	requests := r.held[h.who]
+	if requests == nil {
+		requests = map[<-chan struct{}]int64{}
+		r.held[h.who] = requests
+	}
+	if requests[h.request] += n; requests[h.request] == 0 {
+		delete(requests, h.request)
+	}
+	if len(requests) == 0 {
+		delete(r.held, h.who)
+	}
 }
 
-func addTo[K comparable](sums map[K]int64, key K, n int64) {
-	if sums[key] += n; sums[key] == 0 {
-		delete(sums, key)
+// of returns what a caller holds: in all, and in its largest request.
+func (r *reservations) of(who string) (sum, largest int64) {
+	for _, n := range r.held[who] {
+		sum, largest = sum+n, max(largest, n)
 	}
+	return sum, largest
 }
 
 // Reserve sets bytes aside for a request of the caller who, until release is
@@ -80,18 +90,16 @@ func (c *Ceiling) grant(h holder, n int64) (released <-chan struct{}, err error)
 	pool := c.working + max(c.budget-c.lasting(c.blur()), 0)/16*15
 	// Whoever comes next finds something left, however much one request wants.
 	most := func(free int64) int64 { return free - min(free/2, c.working/4) }
-	mine, caller := r.byRequest[h], r.byCaller[h.who]
+	mine := r.held[h.who][h.request]
 	if n > most(pool)-mine {
 		return nil, shortener.Errorf(shortener.OutOfMemory, "",
 			"This request needs %.1f MiB of memory, and the server can spare %.1f. Ask for less at a time, or restart it with a larger -max-memory.",
 			mib(mine)+mib(n), mib(most(pool)))
 	}
-	free := pool - (r.total - caller)
-	allowed := most(free)
-	if caller > mine {
-		allowed = free / 2
-	}
-	if n > 0 && caller+n > allowed {
+	// Beside a caller's largest request, its others share half of what is left.
+	caller, largest := r.of(h.who)
+	free, largest := pool-(r.total-caller), max(largest, mine+n)
+	if n > 0 && (mine+n > most(free) || caller+n-largest > (free-largest)/2) {
 		if r.released == nil {
 			r.released = make(chan struct{})
 		}

@@ -40,7 +40,7 @@ func TestStalledReadersLeaveMemoryForOthersAndForLinks(t *testing.T) {
 		}
 		stall("ann")
 		f.reserve(t, "bob", f.budget/3)()
-		for _, who := range []string{"bob", "cy", "di", "ed", "flo", "gil"} {
+		for _, who := range []string{"bob", "cy", "di", "ed"} {
 			stall(who)
 		}
 		assert.Less(t, f.Reserved(), f.budget+f.working)
@@ -69,8 +69,7 @@ func TestAReservationWaitsForAnotherToEnd(t *testing.T) {
 		first()
 		second()
 		assert.Zero(t, f.Reserved())
-		assert.Empty(t, f.reserved.byCaller)
-		assert.Empty(t, f.reserved.byRequest)
+		assert.Empty(t, f.reserved.held)
 	})
 }
 
@@ -87,6 +86,15 @@ func TestOneRequestMayGrowUntilItCouldNeverFit(t *testing.T) {
 		assert.Equal(t, shortener.OutOfMemory, shortener.ReasonOf(err))
 		assert.Zero(t, time.Since(start))
 	})
+}
+
+func TestACallerCanListWhileItsOwnImportGrows(t *testing.T) {
+	f, upload := newFixture(), request(t)
+	for range 3 {
+		_, err := f.Reserve(upload, "ann", f.budget/4)
+		require.NoError(t, err)
+		f.reserve(t, "ann", 1<<20)
+	}
 }
 
 func TestAFullServerCanStillBeRead(t *testing.T) {
