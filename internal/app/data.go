@@ -65,7 +65,11 @@ func (p *Process) backupRoute(data Data) server.Route {
 		if r.Method == http.MethodHead {
 			return nil
 		}
-		return data.Backup(r.Context(), server.NewStream(w, r), max(leastBacklog, p.Ceiling.Room()/2))
+		backlog := p.Ceiling.Room() / 4
+		if backlog < leastBacklog || r.Reserve(backlog) != nil { // a backup is never refused
+			backlog = leastBacklog
+		}
+		return data.Backup(r.Context(), server.NewStream(w, r), backlog)
 	}}
 }
 

@@ -22,6 +22,9 @@ const (
 	largeFile = 4 << 20
 	// maxWait keeps one slow upload from holding up the others for good.
 	maxWait = time.Minute
+	// After a second without "100 Continue", clients send all the same. A refusal
+	// is then lost in a reset, unless the file is read first.
+	continueWait = 500 * time.Millisecond
 	// readerSize covers the buffers that any file is read through.
 	readerSize = 192 << 10
 )
@@ -40,7 +43,11 @@ func (h *handlers) importer(onPage bool) server.Handler {
 		stream, digest := server.NewStream(w, r), sha256.New()
 		body := &upload{ctx: r.Context(), from: stream, turn: h.largeTurn}
 		defer body.leave()
+		began := time.Now()
 		if err := body.begin(r); err != nil {
+			if body.leave(); time.Since(began) > continueWait {
+				_, _ = io.Copy(io.Discard, io.LimitReader(stream, maxFile))
+			}
 			return err
 		}
 		if key != "" {

@@ -36,7 +36,7 @@ type job struct {
 	r      *server.Request
 	caller shortener.Caller
 	file   *linkfile.File
-	held   int64 // what the rest of the file takes
+	held   int64 // what is reserved: mostly the rest of the file
 	report report
 
 	keys     *keygen.Generator // of an import that may be sent again
@@ -68,9 +68,11 @@ func newJob(opts Options, r *server.Request, file *linkfile.File, p params) *job
 // run imports the records. It returns an error only if nothing can be reported:
 // the caller has left, or the job was halted before it had done anything.
 func (j *job) run(records iter.Seq[linkfile.Record]) error {
-	if err := j.r.Reserve(int64(min(j.file.Links(), batchSize)*rowSize + 2*min(j.file.Size(), batchBytes))); err != nil {
+	working := int64(min(j.file.Links(), batchSize)*rowSize + 2*min(j.file.Size(), batchBytes))
+	if err := j.r.Reserve(working); err != nil {
 		return err
 	}
+	j.held += working + readerSize
 	// The next batch is read while this one is stored, or waits for the disk.
 	batches, stop := make(chan []linkfile.Record), make(chan struct{})
 	var reader sync.WaitGroup
