@@ -65,7 +65,7 @@ func packCode(code string) string {
 			return string(packed[:])
 		}
 	}
-	return code
+	return strings.Clone(code) // it may be part of a large request
 }
 
 func unpackCode(value string) string { return string(appendCode(make([]byte, 0, 16), value)) }

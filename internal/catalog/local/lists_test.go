@@ -70,7 +70,7 @@ func TestIndexesFollowWritesReportedInAnyOrder(t *testing.T) {
 				entries = f.index.appendEntries(entries, link)
 			}
 			slices.SortFunc(entries, compare)
-			require.Equal(t, entries, members(&f.index.set))
+			require.Equal(t, entries, f.allEntries())
 			for _, caller := range []shortener.Caller{admin, alice} {
 				counts := map[string]int{}
 				for _, tag := range append(tags, "") {
@@ -295,6 +295,15 @@ func BenchmarkSearch(b *testing.B) {
 	for b.Loop() {
 		_, err := f.List(b.Context(), catalog.Query{Caller: admin, Filter: catalog.Filter{Text: "absent"}, Limit: 50})
 		require.NoError(b, err)
+	}
+}
+
+// BenchmarkChanged is the index's share of a creation or an imported row.
+func BenchmarkChanged(b *testing.B) {
+	f, l := newFixture(nil), store.Link{Code: "aZ3kP9qB", Owner: "alice"}
+	for b.Loop() {
+		l.Seq++
+		f.index.Changed(store.Link{}, l)
 	}
 }
 

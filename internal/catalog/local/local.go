@@ -22,8 +22,12 @@ import (
 	"example.com/urlshort/store"
 )
 
-// dueBatch links are as many as a sweep deletes at once.
-const dueBatch = 32
+const (
+	// dueBatch links are as many as a sweep deletes at once.
+	dueBatch = 32
+	// freshBatch entries of new links are added at once, which is several times as quick as singly.
+	freshBatch = 256
+)
 
 // An Index is safe for concurrent use.
 type Index struct {
@@ -35,6 +39,7 @@ type Index struct {
 
 	mu       sync.Mutex // for following a write
 	edited   uint64     // the highest Seq whose edit or deletion has been reported
+	fresh    []entry    // of new links, on their way into the set
 	building bool
 	raced    []write // the edits and deletions since the build's last batch
 }
@@ -61,15 +66,12 @@ func (x *Index) Run(ctx context.Context) {
 	}
 }
 
-// build adds entries in sorted batches, each of which takes about 7 bytes for each link of the store.
+// build adds entries in batches, which take about 7 bytes for each link of the store.
 func (x *Index) build(ctx context.Context) {
 	size := max(x.store.Len()/8, 64)
 	batch := make([]entry, 0, size+64)
 	flush := func(last bool) {
-		slices.SortFunc(batch, compare)
-		x.set.add(slices.Compact(batch))
-		batch = batch[:0]
-
+		batch = x.set.absorb(batch)
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		for _, w := range x.raced { // the batch may have had the link as it was before
@@ -89,34 +91,39 @@ func (x *Index) build(ctx context.Context) {
 	close(x.built)
 }
 
-// ready returns once the set can be read, or ctx is done.
+// ready returns once the set has every write that has been reported, or ctx is done.
 func (x *Index) ready(ctx context.Context) error {
 	select {
 	case <-x.built:
-		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.fresh = x.set.absorb(x.fresh)
+	return nil
 }
 
 // Changed brings the index up to date with a write. See shortener.Options.Changed.
 func (x *Index) Changed(before, after store.Link) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	if before.Code == "" && after.Seq > x.edited { // if it has changed since, the report of that is still to come
+		if x.fresh = x.appendEntries(x.fresh, after); len(x.fresh) >= freshBatch {
+			x.fresh = x.set.absorb(x.fresh)
+		}
+		return
+	}
 	w := write{before, after}
-	if x.reconcile(w); x.building && before.Code != "" {
+	if x.reconcile(w); x.building {
 		x.raced = append(x.raced, w)
 	}
 }
 
 func (x *Index) reconcile(w write) {
-	named := x.appendEntries(x.appendEntries(make([]entry, 0, 8), w.before), w.after)
-	current := named // if a new link has changed since, the report of that is still to come
-	if w.before.Code != "" || w.after.Seq <= x.edited {
-		current = x.appendEntries(nil, x.stored(cmp.Or(w.after.Code, w.before.Code)))
-		x.edited = max(x.edited, w.before.Seq)
-	}
-	for _, e := range named {
+	x.fresh, x.edited = x.set.absorb(x.fresh), max(x.edited, w.before.Seq)
+	current := x.appendEntries(nil, x.stored(cmp.Or(w.after.Code, w.before.Code)))
+	for _, e := range x.appendEntries(x.appendEntries(nil, w.before), w.after) {
 		x.set.put(e, slices.Contains(current, e))
 	}
 }
@@ -148,7 +155,10 @@ func (x *Index) Reusable(ctx context.Context, name string, drop func(store.Link)
 }
 
 // Expired implements catalog.Index.
-func (x *Index) Expired(_ context.Context, cutoff time.Time, drop func(store.Link) bool) (codes []string, more bool, err error) {
+func (x *Index) Expired(ctx context.Context, cutoff time.Time, drop func(store.Link) bool) (codes []string, more bool, err error) {
+	if err := x.ready(ctx); err != nil {
+		return nil, false, err
+	}
 	for e := range x.set.from(entry{list: byExpiry}) {
 		if e.list != byExpiry || int64(e.key) > cutoff.Unix() || len(codes) == dueBatch {
 			break

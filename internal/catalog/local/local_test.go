@@ -76,9 +76,14 @@ func (f *fixture) restart() {
 	f.index.build(context.Background())
 }
 
+func (f *fixture) allEntries() []entry {
+	_ = f.index.ready(context.Background()) // fails only with its context
+	return members(&f.index.set)
+}
+
 // entries returns those of one list.
 func (f *fixture) entries(list string) []entry {
-	return slices.DeleteFunc(members(&f.index.set), func(e entry) bool { return e.list != list })
+	return slices.DeleteFunc(f.allEntries(), func(e entry) bool { return e.list != list })
 }
 
 func (f *fixture) shorten(t require.TestingT, caller shortener.Caller, req shortener.Request) store.Link {

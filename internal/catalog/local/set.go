@@ -30,20 +30,24 @@ func (s *set) seek(e entry) (b, i int) {
 // put makes e a member, or not.
 func (s *set) put(e entry, member bool) {
 	if member {
-		s.add([]entry{e})
+		s.addSome([]entry{e})
 	} else {
 		s.remove(e)
 	}
 }
 
-// add makes members of entries, which are in order. It writes each chunk once.
-func (s *set) add(entries []entry) {
-	for len(entries) > 0 {
-		entries = entries[s.addSome(entries[:min(len(entries), branchSize/2)]):]
+// absorb makes members of a batch of entries, and returns it empty. It writes each chunk once.
+func (s *set) absorb(batch []entry) []entry {
+	slices.SortFunc(batch, compare)
+	for rest := slices.Compact(batch); len(rest) > 0; {
+		rest = rest[s.addSome(rest[:min(len(rest), branchSize/2)]):]
 	}
+	clear(batch) // its strings may be parts of something large
+	return batch[:0]
 }
 
-// addSome adds those that belong in the same chunk as the first, and returns their number.
+// addSome takes entries in order, adds those that belong in the same chunk as the
+// first, and returns their number.
 func (s *set) addSome(entries []entry) (n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

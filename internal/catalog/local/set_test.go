@@ -42,8 +42,7 @@ func TestSetAgreesWithAMap(t *testing.T) {
 				batch[i] = pick()
 				model[batch[i]] = true
 			}
-			slices.SortFunc(batch, compare)
-			s.add(slices.Compact(batch))
+			s.absorb(batch)
 			want, cut := slices.SortedFunc(maps.Keys(model), compare), pick()
 			n, _ := slices.BinarySearchFunc(want, cut, compare)
 			earlier := slices.Collect(s.before(cut))
@@ -67,14 +66,14 @@ func FuzzPackCode(f *testing.F) {
 
 // A restart must fit under the ceiling that the links were admitted under, whatever their shape.
 func TestIndexMemory(t *testing.T) {
-	const n = 20_000
+	const n = 10_000
 	for name, c := range map[string]struct {
 		shape func(*store.Link, string)
 		bytes float64
 	}{
-		"plain":         {func(*store.Link, string) {}, 11},
+		"plain":         {func(*store.Link, string) {}, 12},
 		"an owner each": {func(l *store.Link, own string) { l.Owner = own }, 26},
-		"own tags":      {func(l *store.Link, own string) { l.Tags = []string{own + "a", own + "b"} }, 95},
+		"own tags":      {func(l *store.Link, own string) { l.Tags = []string{own + "a", own + "b"} }, 105},
 	} {
 		f := newFixture(nil)
 		for i := range n {

@@ -1,11 +1,14 @@
 package apitest
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
 	"sync"
 	"time"
+
+	"example.com/urlshort/internal/app"
 )
 
 type linkPage struct {
@@ -235,4 +238,19 @@ func (s *Suite) TestSweep() {
 	srv.Advance(time.Minute)
 	s.Eventually(func() bool { return srv.Get("/stats/"+left.Code).Status == http.StatusGone }, time.Minute, 20*time.Millisecond)
 	s.listed(srv, "", revived.Code)
+}
+
+// TestSweepDoubtsAJump checks that a clock which leaps a year ahead deletes only what was due anyway.
+func (s *Suite) TestSweepDoubtsAJump() {
+	srv := Start(s.T(), func(ctx context.Context, args []string, getenv func(string) string, env app.Env) int {
+		env.Steady = nil // so that Advance is a jump, and not time passing
+		return s.Main(ctx, args, getenv, env)
+	}, "-keep-expired", "1s")
+	expiring := func(in time.Duration) string {
+		return srv.Create(fmt.Sprintf(`{"longUrl":"https://example.com/a","expiresAt":%q}`, srv.Now().Add(in).Format(time.RFC3339))).Code
+	}
+	due, notDue := expiring(time.Second), expiring(time.Hour)
+	srv.Advance(365 * 24 * time.Hour)
+	s.Eventually(func() bool { return srv.Get("/stats/"+due).Status == http.StatusGone }, time.Minute, 20*time.Millisecond)
+	s.listed(srv, "", notDue)
 }
