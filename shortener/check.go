@@ -22,7 +22,7 @@ const (
 // check returns next as it is to be stored. A target or an expiry that is the
 // same as before is not judged again, so an expired link can still be renamed.
 func (s *Service) check(caller Caller, before, next Settings) (_ Settings, err error) {
-	if next.URL != before.URL || next.URL == "" {
+	if next.URL != before.URL || next.URL == "" && s.instead(next.Extras) == nil {
 		if next.URL, err = s.checkTarget(caller, next.URL); err != nil {
 			return Settings{}, err
 		}
@@ -56,7 +56,7 @@ func (s *Service) check(caller Caller, before, next Settings) (_ Settings, err e
 }
 
 func (s *Service) checkTarget(caller Caller, raw string) (string, error) {
-	target, err := validate.Target(raw, s.opts.MaxURLLength)
+	target, err := s.opts.CheckTarget(raw, s.opts.MaxURLLength)
 	switch {
 	case errors.Is(err, validate.ErrTooLong):
 		return "", invalid(URLTooLong, "longUrl", err)
@@ -69,11 +69,11 @@ func (s *Service) checkTarget(caller Caller, raw string) (string, error) {
 }
 
 func (s *Service) checkAlias(raw string) (string, error) {
-	alias, err := validate.Alias(raw)
+	alias, err := s.opts.CheckAlias(raw)
 	if err != nil {
 		return "", invalid(InvalidAlias, "customAlias", err)
 	}
-	if s.opts.Keys.Issued(alias) { // a key is never used again, even once deleted
+	if s.opts.Keys.Issued(keyOf(alias)) { // a key is never used again, even once deleted
 		return "", explain(store.ErrTaken)
 	}
 	return alias, nil

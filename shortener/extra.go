@@ -1,6 +1,7 @@
 package shortener
 
 import (
+	"context"
 	"slices"
 
 	"example.com/urlshort/store"
@@ -19,6 +20,9 @@ type Extra struct {
 	// Otherwise, if set, returns a target for the visitors of a link that is
 	// expired, exhausted or scheduled.
 	Otherwise func(value string) string
+	// Instead, if set, lets a link that has a value do without a URL. It returns
+	// the link, with a URL, that answers in its place. A hit counts on both.
+	Instead func(context.Context, Link, Lookup) (store.Entry, error)
 }
 
 // A Choice is what an Extra makes of a visit.
@@ -49,7 +53,7 @@ func (s *Service) checkExtras(caller Caller, before, next store.Extras) (store.E
 func (s *Service) choose(link Link, status Status, v Visit) (choice Choice, steered bool, err error) {
 	for tag := range link.Extras.All() {
 		if tag.Binding() && !slices.ContainsFunc(s.opts.Extras, func(e Extra) bool { return e.Tag == tag }) {
-			return choice, true, Errorf(Unavailable, "", "This link needs a newer version of the server.")
+			return choice, true, tooOld()
 		}
 	}
 	for _, extra := range s.opts.Extras {
@@ -66,3 +70,43 @@ func (s *Service) choose(link Link, status Status, v Visit) (choice Choice, stee
 	}
 	return choice, steered, nil
 }
+
+// instead returns the Instead of one of these extras, or nil.
+func (s *Service) instead(extras store.Extras) func(context.Context, Link, Lookup) (store.Entry, error) {
+	for _, extra := range s.opts.Extras {
+		if extra.Instead != nil && extras.Get(extra.Tag) != "" {
+			return extra.Instead
+		}
+	}
+	return nil
+}
+
+// followInstead follows the link that answers for e, which has no URL.
+func (s *Service) followInstead(ctx context.Context, e store.Entry, v Visit, adapt func(string) string) (Redirect, error) {
+	instead := s.instead(e.Extras)
+	if instead == nil {
+		return Redirect{}, tooOld()
+	} else if e.Disabled {
+		return Redirect{}, refusal(StatusDisabled)
+	}
+	other, err := instead(ctx, e.Link, s.lookup)
+	if err != nil {
+		return Redirect{}, err
+	}
+	to, err := s.follow(ctx, &other, s.Status(other.Link), &v, adapt)
+	if err == nil && to.Location != "" && !to.Uncounted {
+		_ = s.opts.Store.Hit(ctx, e) // the other has counted it, so the visitor goes on regardless
+	}
+	return to, err
+}
+
+// statusInstead returns the status of the link that answers for link. If none does, it is as good as disabled.
+func (s *Service) statusInstead(link Link) Status {
+	other, err := s.instead(link.Extras)(context.Background(), link, s.lookup)
+	if err != nil {
+		return StatusDisabled
+	}
+	return s.Status(other.Link)
+}
+
+func tooOld() error { return Errorf(Unavailable, "", "This link needs a newer version of the server.") }

@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"example.com/urlshort/store"
-	"example.com/urlshort/validate"
 )
 
 // Import adds a batch of links from elsewhere, with their codes, hits, owners
@@ -21,8 +20,8 @@ func (s *Service) Import(ctx context.Context, caller Caller, links []Link) []err
 		if err == nil {
 			err = s.admit(ctx, Proposal{Caller: caller, Link: link, Imported: true})
 		}
-		if err == nil && link.Code == "" {
-			link.Code, err = s.opts.Keys.Next(ctx)
+		if err == nil && link.Kind == store.Generated {
+			link.Code, err = s.newKey(ctx, link.Code)
 		}
 		if errs[i] = explain(err); err == nil {
 			batch, places = append(batch, link), append(places, i)
@@ -30,7 +29,7 @@ func (s *Service) Import(ctx context.Context, caller Caller, links []Link) []err
 	}
 	for j, err := range s.opts.Store.Import(ctx, batch) {
 		i, link := places[j], batch[j]
-		if links[i].Code == "" && errors.Is(err, store.ErrTaken) {
+		if link.Kind == store.Generated && errors.Is(err, store.ErrTaken) {
 			link, err = s.add(ctx, link, store.Claim{})
 		}
 		if links[i], errs[i] = link, explain(err); err == nil {
@@ -46,7 +45,7 @@ func (s *Service) Adopt(ctx context.Context, caller Caller, link *Link) error {
 	if err != nil {
 		return err
 	}
-	if *link = prepared; link.Kind == store.Alias && s.opts.Keys.Issued(link.Code) {
+	if *link = prepared; link.Kind == store.Alias && s.opts.Keys.Issued(keyOf(link.Code)) {
 		return explain(store.ErrTaken)
 	}
 	if err := s.admit(ctx, Proposal{Caller: caller, Link: *link}); err != nil {
@@ -67,10 +66,13 @@ func (s *Service) Prepare(caller Caller, link Link) (_ Link, err error) {
 	if link.Settings, err = s.check(caller, Settings{ExpiresAt: link.ExpiresAt}, link.Settings); err != nil {
 		return Link{}, err
 	}
-	if link.Code == "" {
+	if link.Code != "" {
+		if link.Code, err = s.opts.CheckAlias(link.Code); err != nil {
+			return Link{}, invalid(InvalidAlias, "code", err)
+		}
+	}
+	if keyOf(link.Code) == "" {
 		link.Kind = store.Generated
-	} else if link.Code, err = validate.Alias(link.Code); err != nil {
-		return Link{}, invalid(InvalidAlias, "code", err)
 	} else if link.Kind != store.Alias {
 		link.Kind = store.Foreign
 	}

@@ -14,11 +14,11 @@ import (
 // A Visit is one attempt to follow a short link. Only Code is needed.
 type Visit struct {
 	Code    string
+	RawPath string // for Options.Missed: the request's path, as in url.URL
 	Host    string // the name by which the visitor reached this server
 	Query   string // as sent, without the "?"
 	Passive bool   // nobody is following the link yet: a HEAD request or a prefetch
-
-	Sends bool // the request is a POST or the like, which only a 307 or 308 passes on
+	Sends   bool   // the request is a POST or the like, which only a 307 or 308 passes on
 
 	// Who came, for Options.Preview and Options.Clicked.
 	Addr                     netip.Addr
@@ -61,8 +61,8 @@ const (
 // open reports whether a visit is let in. Whether it is flagged depends on the target that it gets.
 func (s Status) open() bool { return s == StatusActive || s == StatusFlagged }
 
-// SentenceEnd is what clings to a link that was written in a sentence. Resolve
-// tries an unknown code once more without these characters at its end.
+// SentenceEnd is what clings to a link that was written in a sentence. By default
+// Resolve tries an unknown code once more without these characters at its end.
 const SentenceEnd = `/.,;:!?)]}>"'`
 
 // Browsers keep a 301 and stop asking, so only a 302 can be counted and edited.
@@ -71,32 +71,39 @@ const defaultRedirectStatus = 302
 // Resolve follows a short link, and counts the hit if and only if it returns a
 // Location that is not Uncounted. With a Flagged error, Location is set for a
 // warning to show, unless the link has MaxHits or an Extra that chooses.
-func (s *Service) Resolve(ctx context.Context, v Visit) (Redirect, error) {
-	e, err := s.find(ctx, s.opts.Lookup, v.Code)
+func (s *Service) Resolve(ctx context.Context, v Visit) (to Redirect, err error) {
+	e, err := s.lookup(ctx, v.Code)
+	var adapt func(target string) string
 	if errors.Is(err, store.ErrNotFound) {
-		if trimmed := strings.TrimRight(v.Code, SentenceEnd); trimmed != v.Code {
-			e, err = s.find(ctx, s.opts.Lookup, trimmed)
-		}
+		e, adapt, err = s.opts.Missed(ctx, v, s.lookup)
 	}
-	if err != nil {
-		return Redirect{}, explain(err)
-	}
-
-	status := s.Status(e.Link)
-	to, err := s.follow(ctx, e, status, v)
-	if errors.Is(err, store.ErrHitLimit) { // another visitor took the last hit just now
-		to, err = s.follow(ctx, e, StatusExhausted, v)
+	switch {
+	case err != nil:
+	case e.URL == "":
+		to, err = s.followInstead(ctx, e, v, adapt)
+	default:
+		to, err = s.follow(ctx, &e, s.Status(e.Link), &v, adapt)
 	}
 	return to, explain(err)
 }
 
+func (s *Service) lookup(ctx context.Context, code string) (store.Entry, error) {
+	return s.find(ctx, s.opts.Lookup, code)
+}
+
+// withoutSentenceEnd is the default for Options.Missed.
+func withoutSentenceEnd(ctx context.Context, v Visit, lookup Lookup) (store.Entry, func(string) string, error) {
+	e, err := lookup(ctx, strings.TrimRight(v.Code, SentenceEnd))
+	return e, nil, err
+}
+
 // follow takes a visit from the link's status, through its extras' choice, to the count.
-func (s *Service) follow(ctx context.Context, e store.Entry, status Status, v Visit) (Redirect, error) {
+func (s *Service) follow(ctx context.Context, e *store.Entry, status Status, v *Visit, adapt func(string) string) (Redirect, error) {
 	var choice Choice
 	var steered bool
 	if !e.Extras.IsZero() {
 		var err error
-		if choice, steered, err = s.choose(e.Link, status, v); err != nil || choice.Ask != "" {
+		if choice, steered, err = s.choose(e.Link, status, *v); err != nil || choice.Ask != "" {
 			return Redirect{Ask: choice.Ask}, err
 		}
 	}
@@ -107,9 +114,13 @@ func (s *Service) follow(ctx context.Context, e store.Entry, status Status, v Vi
 
 	target := cmp.Or(choice.Target, e.URL)
 	to := Redirect{Location: target, Status: cmp.Or(e.RedirectStatus, defaultRedirectStatus)}
-	if e.ForwardQuery && v.Query != "" {
-		to.Location = appendQuery(target, v.Query)
+	if adapt != nil {
+		to.Location = adapt(to.Location)
 	}
+	if e.ForwardQuery && v.Query != "" {
+		to.Location = appendQuery(to.Location, v.Query)
+	}
+
 	flagged := target == e.URL && status == StatusFlagged || to.Location != e.URL && (s.flagged(target) || s.flagged(to.Location))
 	switch {
 	case open && v.Sends && v.Answered == "" && to.Status < 307:
@@ -120,25 +131,32 @@ func (s *Service) follow(ctx context.Context, e store.Entry, status Status, v Vi
 		return Redirect{Location: to.Location}, refusal(StatusFlagged)
 	case open && limited && (v.Passive || s.opts.Preview != nil && s.opts.Preview(v.Agent)):
 		return Redirect{Withheld: true}, nil
-	case s.opts.Self.Loops(target, v.Host):
+	case s.opts.Self.Loops(to.Location, v.Host):
 		return Redirect{}, &Error{Reason: Loop, Detail: "This link points back at this server. Its owner must give it another target."}
 	case !open:
 		return Redirect{Location: to.Location, Status: defaultRedirectStatus, Uncounted: true}, nil
 	}
 
-	if err := s.opts.Store.Hit(ctx, e); err != nil {
+	if err := s.opts.Store.Hit(ctx, *e); errors.Is(err, store.ErrHitLimit) { // another visitor took the last hit just now
+		return s.follow(ctx, e, StatusExhausted, v, adapt)
+	} else if err != nil {
 		return Redirect{}, err
 	}
 	if v.Chosen = choice.Target; s.opts.Clicked != nil {
-		s.opts.Clicked(e.Link, v)
+		s.opts.Clicked(e.Link, *v)
 	}
 	if e.CacheSeconds != 0 && !limited && !steered {
-		to.MaxAge = e.CacheSeconds
-		if !e.ExpiresAt.IsZero() {
-			to.MaxAge = min(to.MaxAge, max(0, int(e.ExpiresAt.Sub(s.opts.Now())/time.Second)))
-		}
+		to.MaxAge = s.maxAge(e.Settings)
 	}
 	return to, nil
+}
+
+// maxAge keeps a cached redirect from outlasting its link.
+func (s *Service) maxAge(link Settings) int {
+	if link.ExpiresAt.IsZero() {
+		return link.CacheSeconds
+	}
+	return min(link.CacheSeconds, max(0, int(link.ExpiresAt.Sub(s.opts.Now())/time.Second)))
 }
 
 // Status returns the status that link has now.
@@ -146,6 +164,8 @@ func (s *Service) Status(link Link) Status {
 	switch {
 	case link.Disabled:
 		return StatusDisabled
+	case link.URL == "" && s.instead(link.Extras) != nil:
+		return s.statusInstead(link)
 	case !link.ExpiresAt.IsZero() && !s.opts.Now().Before(link.ExpiresAt):
 		return StatusExpired
 	case link.MaxHits != 0 && link.Hits >= link.MaxHits:

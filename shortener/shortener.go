@@ -8,6 +8,7 @@ package shortener
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"golang.org/x/text/unicode/norm"
@@ -25,6 +26,8 @@ type (
 	Link = store.Link
 	// Settings are the part of a link that its owner chooses.
 	Settings = store.Settings
+	// A Lookup finds a link by its code, as Store.Get does.
+	Lookup = func(ctx context.Context, code string) (store.Entry, error)
 )
 
 // A Store is where links are kept. See [store.Store] for what each method promises.
@@ -46,6 +49,12 @@ type Options struct {
 	MaxURLLength int            // in bytes; 8,192 if zero
 	Now          func() time.Time
 
+	// CheckAlias stands in for validate.Alias. It may let a code begin with a
+	// namespace, which ends in a blank. One with nothing after it gets a generated key.
+	CheckAlias func(raw string) (string, error)
+	// CheckTarget stands in for validate.Target.
+	CheckTarget func(raw string, maxLen int) (string, error)
+
 	// Extras are the fields that optional parts add to a link, in the order in
 	// which they choose.
 	Extras []Extra
@@ -58,7 +67,10 @@ type Options struct {
 
 	// Lookup stands in for Store.Get on a redirect, so that a remote store can
 	// answer those from a cache. Hits may lag, except on a link with MaxHits.
-	Lookup func(ctx context.Context, code string) (store.Entry, error)
+	Lookup Lookup
+	// Missed finds a link for a visit whose code is unknown, or returns the
+	// lookup's error. Adapt, unless nil, changes the target for this visit.
+	Missed func(context.Context, Visit, Lookup) (e store.Entry, adapt func(target string) string, err error)
 
 	// These three are on the path of a redirect, and must not wait.
 	Flagged func(target string) bool // is the target on a blocklist?
@@ -77,6 +89,15 @@ func New(opts Options) *Service {
 	}
 	if opts.Lookup == nil {
 		opts.Lookup = opts.Store.Get
+	}
+	if opts.Missed == nil {
+		opts.Missed = withoutSentenceEnd
+	}
+	if opts.CheckAlias == nil {
+		opts.CheckAlias = validate.Alias
+	}
+	if opts.CheckTarget == nil {
+		opts.CheckTarget = validate.Target
 	}
 	if opts.Keys == nil {
 		opts.Keys = keygen.New(keygen.Options{})
@@ -123,10 +144,12 @@ func (s *Service) Shorten(ctx context.Context, caller Caller, req Request) (link
 		return Link{}, err
 	}
 	if req.Alias != "" {
-		link.Kind = store.Alias
 		if link.Code, err = s.checkAlias(req.Alias); err != nil {
 			return Link{}, err
 		}
+	}
+	if keyOf(link.Code) != "" {
+		link.Kind = store.Alias
 	}
 	if err := s.admit(ctx, Proposal{Caller: caller, Link: link}); err != nil {
 		return Link{}, err
@@ -145,7 +168,7 @@ func (s *Service) add(ctx context.Context, link Link, claim store.Claim) (_ Link
 		return s.opts.Store.Add(ctx, link, claim)
 	}
 	for {
-		if link.Code, err = s.opts.Keys.Next(ctx); err != nil {
+		if link.Code, err = s.newKey(ctx, link.Code); err != nil {
 			return Link{}, err
 		}
 		if added, err := s.opts.Store.Add(ctx, link, claim); !errors.Is(err, store.ErrTaken) {
@@ -153,6 +176,15 @@ func (s *Service) add(ctx context.Context, link Link, claim store.Claim) (_ Link
 		}
 	}
 }
+
+// newKey returns a generated key in the namespace of code.
+func (s *Service) newKey(ctx context.Context, code string) (string, error) {
+	key, err := s.opts.Keys.Next(ctx)
+	return strings.TrimSuffix(code, keyOf(code)) + key, err
+}
+
+// keyOf returns code without its namespace. See Options.CheckAlias.
+func keyOf(code string) string { return code[strings.IndexByte(code, ' ')+1:] }
 
 // Get returns a link, whatever its status, and counts no hit.
 func (s *Service) Get(ctx context.Context, code string) (Link, error) {
@@ -162,11 +194,11 @@ func (s *Service) Get(ctx context.Context, code string) (Link, error) {
 
 // find adds to what a store knows: that a key which was issued and is not there
 // is deleted, even if an alias spells the same letters in another case.
-func (s *Service) find(ctx context.Context, get func(context.Context, string) (store.Entry, error), code string) (store.Entry, error) {
+func (s *Service) find(ctx context.Context, get Lookup, code string) (store.Entry, error) {
 	e, err := get(ctx, code)
 	missing := errors.Is(err, store.ErrNotFound)
 	switch {
-	case (missing || err == nil && e.Code != code) && s.opts.Keys.Issued(code):
+	case (missing || err == nil && e.Code != code) && s.opts.Keys.Issued(keyOf(code)):
 		return store.Entry{}, store.ErrDeleted
 	case missing && !norm.NFC.IsNormalString(code): // "é" typed as "e" and an accent
 		return get(ctx, norm.NFC.String(code))

@@ -73,8 +73,8 @@ func (s *Self) Owns(target, requestHost string) bool {
 }
 
 // Loops reports whether a redirect to target, a result of [Target], would send a client back to where
-// it came: the same host and port, and under the base path if there is one. It catches names that the
-// server was never told, and is cheap enough for every redirect.
+// it came: the same host and port and, unless that is one of the further names, under the base path.
+// It catches names that the server was never told, and is cheap enough for every redirect.
 func (s *Self) Loops(target, requestHost string) bool {
 	// Nearly every target fails this test, at its first byte.
 	_, afterScheme := cutScheme(target)
@@ -83,7 +83,7 @@ func (s *Self) Loops(target, requestHost string) bool {
 		return false
 	}
 	at, rest := locate(target)
-	return at == siteOf(requestHost) && (s == nil || s.underBasePath(rest))
+	return at == siteOf(requestHost) && (s == nil || s.underBasePath(rest) || at != s.base && slices.Contains(s.names, at))
 }
 
 func (s *Self) listensAt(at site) bool {

@@ -10,6 +10,7 @@ import (
 
 	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/link"
+	"example.com/urlshort/internal/names"
 	"example.com/urlshort/shortener"
 )
 
@@ -23,44 +24,78 @@ func CheckIdempotencyKey(key string) error {
 }
 
 // Create makes a link for the caller, under every rule that applies to the caller.
-func (r *Request) Create(req shortener.Request, idempotencyKey string) (catalog.Created, error) {
-	opts := &r.server.opts
+// The Alias of req is link.Join of a host and an alias as they were typed. Without
+// a host, the link is on the domain that the request came to.
+func (r *Request) Create(req shortener.Request, idempotencyKey string) (_ catalog.Created, err error) {
 	if !r.Caller.Known {
-		if !opts.Guard.Public() {
-			return catalog.Created{}, r.server.needKey()
-		}
-		allowed := shortener.Request{Settings: shortener.Settings{URL: req.URL, ExpiresAt: req.ExpiresAt}}
-		if len(req.Tags) == 0 {
-			req.Tags = nil
-		}
-		if !reflect.DeepEqual(req, allowed) {
-			return catalog.Created{}, notForStrangers()
+		if err := r.checkStranger(req); err != nil {
+			return catalog.Created{}, err
 		}
 	}
 	if err := CheckIdempotencyKey(idempotencyKey); err != nil {
 		return catalog.Created{}, err
 	}
+	if req.Alias, err = r.place(link.Split(req.Alias)); err != nil {
+		return catalog.Created{}, err
+	}
+	caller := r.Actor()
+	if name := (shortener.Link{Code: req.Alias, Settings: req.Settings}); names.Is(name) {
+		if name, err = names.Tie(r.Context(), r.server.opts.Service.Get, caller, name); err != nil {
+			return catalog.Created{}, err
+		}
+		req.Settings, caller.Owner = name.Settings, name.Owner
+	}
 
+	shorten := func(ctx context.Context, req shortener.Request) (shortener.Link, error) {
+		return r.shorten(ctx, caller, req)
+	}
 	if idempotencyKey == "" && !req.Reusable {
-		link, err := r.shorten(r.Context(), req)
+		link, err := shorten(r.Context(), req)
 		return catalog.Created{Link: link}, err
 	}
-	return opts.Catalog.Create(r.Context(), catalog.Creation{
-		Caller: r.Actor(), Request: req, IdempotencyKey: idempotencyKey, Scope: r.Caller.Scope(), Shorten: r.shorten,
+	return r.server.opts.Catalog.Create(r.Context(), catalog.Creation{
+		Caller: caller, Request: req, IdempotencyKey: idempotencyKey, Scope: r.Caller.Scope(), Shorten: shorten,
 	})
 }
 
-func (r *Request) shorten(ctx context.Context, req shortener.Request) (shortener.Link, error) {
+// checkStranger refuses what only a caller with a key may ask for.
+func (r *Request) checkStranger(req shortener.Request) error {
+	opts := &r.server.opts
+	if !opts.Guard.Public() {
+		return r.server.needKey()
+	}
+	if len(req.Tags) == 0 {
+		req.Tags = nil
+	}
+	if !reflect.DeepEqual(req, shortener.Request{Settings: shortener.Settings{URL: req.URL, ExpiresAt: req.ExpiresAt}}) {
+		return notForStrangers()
+	}
+	if l, err := opts.Service.Prepare(r.Actor(), shortener.Link{Settings: req.Settings}); err == nil && !names.OnTheWeb(l.URL) {
+		return shortener.Errorf(shortener.InvalidURL, "longUrl", "Without an API key, only http:// and https:// addresses can be shortened.")
+	}
+	return nil
+}
+
+// place returns the stored code for a new link, if its domain is served.
+func (r *Request) place(host, alias string) (string, error) {
+	domain := r.DomainNamed(host)
+	if domain != "" && !slices.Contains(r.server.opts.Hosts.Domains, domain) {
+		return "", shortener.Errorf(shortener.InvalidField, "domain", "%q is not one of this server's domains. There are %s; -domain adds one.", clip(host), strings.Join(r.Hosts(), ", "))
+	}
+	return link.Join(domain, alias), nil
+}
+
+func (r *Request) shorten(ctx context.Context, caller shortener.Caller, req shortener.Request) (shortener.Link, error) {
 	guard, service := r.server.opts.Guard, r.server.opts.Service
 	if !guard.Local() { // where there are limits, a mistyped URL does not count against them
-		if _, err := service.Prepare(r.Actor(), shortener.Link{Settings: req.Settings}); err != nil {
+		if _, err := service.Prepare(caller, shortener.Link{Settings: req.Settings}); err != nil {
 			return shortener.Link{}, err
 		}
 	}
 	if err := guard.AllowCreate(ctx, r.Caller); err != nil {
 		return shortener.Link{}, err
 	}
-	return service.Shorten(ctx, r.Actor(), req)
+	return service.Shorten(ctx, caller, req)
 }
 
 func (s *Server) create(w http.ResponseWriter, r *Request) error {

@@ -1,17 +1,20 @@
 package server
 
 import (
+	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 
 	"example.com/urlshort/internal/link"
+	"example.com/urlshort/internal/names"
 	"example.com/urlshort/shortener"
 )
 
 func (s *Server) linkRoutes() []Route {
 	return []Route{
 		{Method: http.MethodPost, Path: "/api/v1/urls", Need: NeedCreator, Handle: s.create},
-		{Method: http.MethodGet, Path: "/stats/:code", Need: NeedCaller, Handle: s.stats},
+		{Method: http.MethodGet, Path: "/stats/:code", Need: NeedCaller, Rest: true, Handle: s.stats},
 		{Method: http.MethodGet, Path: "/healthz", Need: NeedNothing, Handle: health},
 		{Method: http.MethodGet, Path: "/api/v1/urls", Need: NeedKey, Handle: s.list},
 		{Method: http.MethodGet, Path: "/api/v1/tags", Need: NeedKey, Handle: s.tags},
@@ -21,9 +24,20 @@ func (s *Server) linkRoutes() []Route {
 	}
 }
 
-// View returns l as its owner sees it.
+// View returns l as its owner sees it. A further name shows the target of its
+// link, as far as the caller may know that.
 func (r *Request) View(l shortener.Link) link.View {
-	return link.View{Link: l, ShortURL: r.ShortURL(l.Code), Status: r.server.opts.Service.Status(l), Fields: r.Fields()}
+	service := r.server.opts.Service
+	view := link.View{Link: l, ShortURL: r.ShortURL(l.Code), Status: service.Status(l), Fields: r.Fields()}
+	if !names.Is(l) {
+		return view
+	}
+	if behind, err := names.Behind(r.Context(), service.Get, l); err == nil && r.Owns(behind) {
+		view.URL = behind.URL
+	} else if err == nil {
+		view.URL = r.View(behind).ForStrangers().URL
+	}
+	return view
 }
 
 func health(w http.ResponseWriter, _ *Request) error {
@@ -59,7 +73,14 @@ func (s *Server) edit(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	change, err := ParseEdit(r.Fields(), body)
+	members, err := parseObject(trimBody(body))
+	if err == nil {
+		members, err = r.withoutUnchanged(members)
+	}
+	if err != nil {
+		return err
+	}
+	change, err := editOf(r.Fields(), members)
 	if err != nil {
 		return err
 	}
@@ -68,6 +89,30 @@ func (s *Server) edit(w http.ResponseWriter, r *Request) error {
 		return err
 	}
 	return WriteJSON(w, http.StatusOK, r.View(link))
+}
+
+// withoutUnchanged drops the members of a PATCH that repeat what cannot be
+// edited, so that a link can be sent back whole.
+func (r *Request) withoutUnchanged(members []member) ([]member, error) {
+	if !slices.ContainsFunc(members, func(m member) bool { return m.name == "domain" || m.name == "sameAs" || m.name == "longUrl" }) {
+		return members, nil
+	}
+	l, err := r.OwnLink(r.Code())
+	if err != nil {
+		return nil, err
+	}
+	view := r.View(l)
+	domain, _ := link.Split(l.Code)
+	_, sameAs := link.Split(names.SameAs(l))
+	return slices.DeleteFunc(members, func(m member) bool {
+		var text string
+		if json.Unmarshal(m.json, &text) != nil {
+			return false
+		}
+		return m.name == "domain" && (text == domain || text != "" && r.DomainNamed(text) == domain) ||
+			m.name == "sameAs" && text == sameAs ||
+			m.name == "longUrl" && names.Is(l) && text == view.URL
+	}), nil
 }
 
 func (s *Server) delete(w http.ResponseWriter, r *Request) error {

@@ -3,7 +3,10 @@ package server
 import (
 	"net/http"
 	"strconv"
+	"strings"
+	"time"
 
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 )
 
@@ -16,11 +19,21 @@ var (
 	jsonType    = []string{"application/json"}
 )
 
+// unrouted gets every request that matches no route. Nearly all are for short links.
+func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
+	start := time.Now()
+	if !s.mayBeLink(r) {
+		s.observe(NoRoute, s.notALink(w, r), start)
+	} else if status := s.redirect(w, r); status != rerouted {
+		s.observe(KeyRoute, status, start)
+	}
+}
+
 // redirect follows a short link and returns the status it answered. This is the
 // hot path: it sets its headers itself, since http.Redirect would parse the
 // target again, change it, and write a body.
-func (s *Server) redirect(w http.ResponseWriter, r *http.Request, code string) int {
-	visit := s.visit(r, code)
+func (s *Server) redirect(w http.ResponseWriter, r *http.Request) int {
+	visit := s.visit(r)
 	to, err := s.opts.Service.Resolve(r.Context(), visit)
 	if to.Ask != "" {
 		var shown int
@@ -28,15 +41,10 @@ func (s *Server) redirect(w http.ResponseWriter, r *http.Request, code string) i
 			return shown
 		}
 	}
-	switch {
-	case visit.Sends && shortener.ReasonOf(err) == shortener.NotFound:
-		return s.mistaken(w, r)
-	case err != nil:
-		problem := ProblemOf(err)
-		problem.Target = to.Location
-		s.fail(w, &Request{Request: r, server: s}, problem, true)
-		return problem.Status
-	case to.Withheld:
+	if err != nil {
+		return s.refuseVisit(w, r, err, to.Location)
+	}
+	if to.Withheld {
 		return withhold(w, r)
 	}
 
@@ -52,16 +60,18 @@ func (s *Server) redirect(w http.ResponseWriter, r *http.Request, code string) i
 	return to.Status
 }
 
-func (s *Server) visit(r *http.Request, code string) shortener.Visit {
+// visit describes a request to the service. Its host and its path name the link.
+func (s *Server) visit(r *http.Request) shortener.Visit {
 	addr, viaProxy := s.opts.Proxies.Client(r)
 	_, host := s.opts.Proxies.Origin(r)
 	v := shortener.Visit{
-		Code:     code,
+		Code:     link.Join(s.opts.Hosts.DomainOf(host), strings.TrimPrefix(r.URL.Path, "/")),
+		RawPath:  r.URL.RawPath,
 		Host:     host,
 		Query:    r.URL.RawQuery,
 		Passive:  r.Method == http.MethodHead || isPrefetch(r.Header),
 		Header:   r.Header,
-		Sends:    r.Method != http.MethodGet && r.Method != http.MethodHead,
+		Sends:    !reads(r),
 		Addr:     addr,
 		Agent:    first(r.Header, "User-Agent"),
 		Referrer: first(r.Header, "Referer"),

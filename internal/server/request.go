@@ -29,9 +29,6 @@ type Request struct {
 // Param returns a named part of the route's path.
 func (r *Request) Param(name string) string { return r.params.ByName(name) }
 
-// Code returns the code that the route's path names, as it is stored.
-func (r *Request) Code() string { return r.Param("code") }
-
 // Fields returns the fields that links have on this server.
 func (r *Request) Fields() link.Schema {
 	if !r.Caller.Known {
@@ -85,8 +82,7 @@ func (r *Request) IntParam(name string, fallback, least, most int) (int, error) 
 
 // Actor returns the caller as the service knows it.
 func (r *Request) Actor() shortener.Caller {
-	_, host := r.server.opts.Proxies.Origin(r.Request)
-	return shortener.Caller{Owner: r.Caller.Owner, Admin: r.Caller.Admin, Host: host}
+	return shortener.Caller{Owner: r.Caller.Owner, Admin: r.Caller.Admin, Host: r.server.host(r.Request)}
 }
 
 // Owns reports whether the caller may see all of link. Callers without a key
@@ -104,28 +100,3 @@ func (r *Request) OwnLink(code string) (shortener.Link, error) {
 	}
 	return link, err
 }
-
-// BaseURL returns what every short URL begins with, without a final slash.
-func (r *Request) BaseURL() string {
-	opts := &r.server.opts
-	if opts.BaseURL != "" {
-		return opts.BaseURL
-	}
-	if opts.LocalURL != "" && !r.forwarded() {
-		return opts.LocalURL
-	}
-	scheme, host := opts.Proxies.Origin(r.Request)
-	return scheme + "://" + host
-}
-
-// forwarded reports whether a trusted proxy says how it was reached.
-func (r *Request) forwarded() bool {
-	if first(r.Header, "X-Forwarded-Host") == "" && first(r.Header, "X-Forwarded-Proto") == "" {
-		return false
-	}
-	_, trusted := r.server.opts.Proxies.Client(r.Request)
-	return trusted
-}
-
-// ShortURL returns the address of a link.
-func (r *Request) ShortURL(code string) string { return r.BaseURL() + "/" + url.PathEscape(code) }

@@ -18,6 +18,7 @@ import (
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/link"
+	"example.com/urlshort/internal/names"
 	"example.com/urlshort/shortener"
 )
 
@@ -32,7 +33,7 @@ type Options struct {
 	Reserve func(ctx context.Context, who string, bytes int64) (release func(), err error)
 
 	BaseURL       string // begins every short URL; if empty, LocalURL or else the request's origin does
-	BasePath      string // the path of BaseURL, which a request may have or lack
+	Hosts         names.Hosts
 	LocalURL      string // set when the server listens on loopback
 	Proxies       access.Proxies
 	CountryHeader string // in canonical form
@@ -59,6 +60,7 @@ type Route struct {
 	Path   string // in httprouter's syntax; it must begin with a reserved name
 	Need   Need
 	Page   bool // part of the web page: the sign-in cookie counts as a key
+	Rest   bool // the parameter at the end of Path may hold slashes
 	Handle Handler
 }
 
@@ -84,6 +86,7 @@ type Server struct {
 	opts            Options
 	router          *httprouter.Router
 	routes          []Route
+	reserved        []string // the first segments of routes, whether or not they are served
 	strangersFields link.Schema
 }
 
@@ -100,13 +103,20 @@ func New(opts Options) *Server {
 // Handle adds routes. It must not be called once the server serves.
 func (s *Server) Handle(routes ...Route) {
 	for _, route := range routes {
+		if name := firstSegment(route.Path); !slices.Contains(s.reserved, name) {
+			s.reserved = append(s.reserved, name)
+		}
 		if s.opts.RedirectOnly && route.Path != "/healthz" {
 			continue
 		}
 		handle := func(w http.ResponseWriter, r *http.Request, params httprouter.Params) { s.serve(route, w, r, params) }
-		s.router.Handle(route.Method, route.Path, handle)
+		path := route.Path
+		if route.Rest {
+			path = strings.Replace(path, ":", "*", 1)
+		}
+		s.router.Handle(route.Method, path, handle)
 		if route.Method == http.MethodGet {
-			s.router.Handle(http.MethodHead, route.Path, handle)
+			s.router.Handle(http.MethodHead, path, handle)
 		}
 		s.routes = append(s.routes, route)
 	}
@@ -116,9 +126,12 @@ func (s *Server) Handle(routes ...Route) {
 func (s *Server) Routes() []Route { return slices.Clone(s.routes) }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// A proxy may or may not have stripped the base path.
-	if rest, ok := strings.CutPrefix(r.URL.Path, s.opts.BasePath); ok && strings.HasPrefix(rest, "/") {
-		r.URL.Path = rest
+	if s.opts.Hosts.BasePath != "" {
+		s.stripBasePath(r)
+	}
+	if handle, params := s.routeAsEscaped(r.Method, r.URL); handle != nil {
+		handle(w, r, params)
+		return
 	}
 	s.router.ServeHTTP(w, r)
 }
@@ -131,7 +144,7 @@ func (s *Server) serve(route Route, w http.ResponseWriter, r *http.Request, para
 	w.Header()["X-Content-Type-Options"] = noSniff
 
 	err := s.authorize(route, req)
-	if err == nil {
+	if err == nil && (route.Path != "/" || req.Caller.Known || !s.sendToRoot(answer, r)) {
 		err = call(route.Handle, answer, req)
 	}
 	switch {
@@ -191,56 +204,6 @@ func (s *Server) needKey() error {
 		return shortener.Errorf(Unauthorized, "", "This request seems to come through a proxy, and the server has no keys. Start it with -base-url to serve others.")
 	}
 	return shortener.Errorf(Unauthorized, "", "This needs an API key. Send it in the header Authorization: Bearer KEY.")
-}
-
-// unrouted gets the short links, and the requests that are mistakes.
-func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
-	start := time.Now()
-	code := strings.TrimPrefix(r.URL.Path, "/")
-	if mayBeCode(code) && slices.Contains(linkMethods, r.Method) {
-		s.observe(KeyRoute, s.redirect(w, r, code), start)
-	} else {
-		s.observe(NoRoute, s.mistaken(w, r), start)
-	}
-}
-
-// linkMethods are those that a link may take.
-var linkMethods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
-
-// mistaken answers a request that no route or link takes, and returns the status.
-func (s *Server) mistaken(w http.ResponseWriter, r *http.Request) int {
-	err := shortener.Errorf(shortener.NotFound, "", "There is nothing at this path.")
-	if allow := s.allowed(r.URL.Path); allow != "" {
-		w.Header().Set("Allow", allow)
-		err = shortener.Errorf(MethodNotAllowed, "", "This path takes %s.", allow)
-	}
-	problem := ProblemOf(err)
-	if r.Method == http.MethodPost {
-		problem.Detail += howToShorten
-	}
-	s.fail(w, &Request{Request: r, server: s}, problem, true)
-	return problem.Status
-}
-
-// mayBeCode reports whether a path is one segment, perhaps with the end of a
-// sentence stuck to it.
-func mayBeCode(path string) bool {
-	_, rest, _ := strings.Cut(path, "/")
-	return path != "" && strings.Trim(rest, shortener.SentenceEnd) == ""
-}
-
-// allowed lists the methods that path takes.
-func (s *Server) allowed(path string) string {
-	var methods []string
-	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPatch, http.MethodDelete} {
-		if handle, _, _ := s.router.Lookup(method, path); handle != nil {
-			methods = append(methods, method)
-		}
-	}
-	if methods == nil && mayBeCode(strings.TrimPrefix(path, "/")) {
-		return "GET, HEAD"
-	}
-	return strings.Join(methods, ", ")
 }
 
 func (s *Server) recovered(w http.ResponseWriter, r *http.Request, value any) {
