@@ -15,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"strings"
 	"sync/atomic"
 )
 
@@ -261,6 +262,20 @@ func (s *Store) Where(keep func(text []byte) bool) iter.Seq[Link] {
 			}
 		}
 	}
+}
+
+// Spellings returns the links and tombstones whose codes equal code in any
+// case. It looks through one shard, so it is not for the path of a redirect.
+func (s *Store) Spellings(_ context.Context, code string) (found []Link, _ error) {
+	for other := range s.shard(code).places {
+		if !strings.EqualFold(other, code) {
+			continue
+		}
+		if e, ok := s.load(other); ok {
+			found = append(found, e.Link)
+		}
+	}
+	return found, nil
 }
 
 // exact returns the live link with exactly this code.

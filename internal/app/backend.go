@@ -13,6 +13,7 @@ import (
 	"example.com/urlshort/internal/hops"
 	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/named"
+	"example.com/urlshort/internal/names"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/keygen"
 	"example.com/urlshort/shortener"
@@ -45,12 +46,12 @@ type Backend struct {
 }
 
 // ServiceOptions returns those of a service on links and keys, with every optional part plugged in.
-func (p *Process) ServiceOptions(links shortener.Store, keys *keygen.Generator, b Backend) shortener.Options {
-	return shortener.Options{
-		Store: links, Keys: keys, Self: p.self, MaxURLLength: p.Config.MaxURLLength, Now: p.Now, Extras: p.Fields.Extras(),
+func (p *Process) ServiceOptions(links names.Store, keys *keygen.Generator, b Backend) shortener.Options {
+	return names.Plug(links, p.namesOptions(b), shortener.Options{
+		Keys: keys, Self: p.self, MaxURLLength: p.Config.MaxURLLength, Now: p.Now, Extras: p.Fields.Extras(),
 		Admit: p.admit(b), Changed: b.Changed, Lookup: b.Lookup,
 		Flagged: p.flagged, Preview: agent.NoReader, Clicked: b.Clicked,
-	}
+	})
 }
 
 // admit returns the checks that a valid write must pass: the fields', -check-hops, and then the backend's.

@@ -6,6 +6,7 @@ import (
 
 	"example.com/urlshort/internal/gate"
 	"example.com/urlshort/internal/link"
+	"example.com/urlshort/internal/names"
 	"example.com/urlshort/internal/targeting"
 	"example.com/urlshort/shortener"
 )
@@ -16,5 +17,6 @@ func Fields(country func(shortener.Visit) string, now func() time.Time) link.Sch
 	return link.NewSchema(slices.Concat(
 		gate.Fields(),
 		[]link.Field{targeting.Rules(country, now), targeting.Split(), targeting.Fallback()},
+		names.Fields(),
 	)...)
 }

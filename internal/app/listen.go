@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 	"time"
 
 	"example.com/urlshort/internal/config"
@@ -27,7 +28,7 @@ func listen(cfg config.Config, tasks *Tasks) (net.Listener, *validate.Self, erro
 		return nil, nil, err
 	}
 	at := listening(listener)
-	self, err := validate.NewSelf(validate.SelfOptions{BaseURL: cfg.BaseURL, Hosts: cfg.OwnHosts, Port: at.Port(), Addrs: addresses(at.Addr())})
+	self, err := validate.NewSelf(validate.SelfOptions{BaseURL: cfg.BaseURL, Hosts: slices.Concat(cfg.OwnHosts, cfg.Domains), Port: at.Port(), Addrs: addresses(at.Addr())})
 	return listener, self, err
 }
 

@@ -41,12 +41,16 @@ func (p *Process) Site(ctx context.Context, service *shortener.Service, b Backen
 		Service: service, Guard: guard, Now: p.Now, Lister: links, Reporter: b.Reporter, Import: moving.PageImport, Export: moving.Export,
 		KeepExpired: cfg.KeepExpired, BaseURL: cfg.BaseURL, RedirectOnly: b.RedirectOnly, LostAtExit: b.LostAtExit, HasCountries: cfg.GeoIP != "" || cfg.CountryHeader != "",
 	})
+	hosts, err := p.hosts(ctx, b, links)
+	if err != nil {
+		return Site{}, err
+	}
 	requests := metrics.NewRequests()
 
 	return Site{Greeting: p.greeting(b, guard.Local(), firstKey), Options: server.Options{
 		Service: service, Guard: guard, Log: p.Log, Fields: p.Fields, Catalog: links,
 		Reserve: p.Ceiling.Reserve,
-		BaseURL: cfg.BaseURL, BasePath: cfg.BasePath, LocalURL: p.localURL(),
+		BaseURL: cfg.BaseURL, Hosts: hosts, LocalURL: p.localURL(),
 		Proxies: cfg.TrustedProxies, CountryHeader: cfg.CountryHeader, PrivateStats: cfg.PrivateStats, RedirectOnly: b.RedirectOnly,
 		ErrorPage: pages.ErrorPage, Ask: pages.Ask(gate.New(b.Limiter)), Observe: requests.Observe,
 		Routes: slices.Concat(

@@ -11,6 +11,9 @@ import (
 // target as it is stored. The result is for comparing, never for redirecting.
 func canonicalURL(target string) string {
 	scheme, rest, _ := strings.Cut(target, "://")
+	if !strings.EqualFold(scheme, "http") && !strings.EqualFold(scheme, "https") {
+		return target
+	}
 	end := strings.IndexAny(rest, "/?#")
 	if end < 0 {
 		end = len(rest)

@@ -21,6 +21,7 @@ type Config struct {
 	MaxURLLength int
 	MaxMemory    int64 // bytes; 0 if not given
 	TLS          TLS
+	Names
 
 	KeysFile       string
 	Public         bool
@@ -50,7 +51,7 @@ const (
 // mode, where every caller is the admin. Each flag tested here says that other
 // people are expected to reach the server.
 func (c Config) Local(listening netip.Addr) bool {
-	return listening.IsLoopback() && c.BaseURL == "" && len(c.OwnHosts) == 0 &&
+	return listening.IsLoopback() && c.BaseURL == "" && len(c.OwnHosts) == 0 && len(c.Domains) == 0 &&
 		len(c.TrustedProxies) == 0 && c.KeysFile == "" && !c.Public && !c.TLS.On() && len(c.CORS) == 0
 }
 
@@ -58,7 +59,7 @@ func (c Config) Local(listening netip.Addr) bool {
 // beside the others. These are not errors, so that one flag can turn off a
 // feature which the environment sets up.
 func (c Config) Warnings() []string {
-	lines := c.tlsWarnings()
+	lines := append(c.tlsWarnings(), c.namesWarnings()...)
 	if c.CheckPrivate && c.CheckHops == 0 {
 		lines = append(lines, "-check-private has no effect without -check-hops; add -check-hops 5")
 	}
@@ -82,6 +83,7 @@ func (c *Config) register(fs *flag.FlagSet) {
 	fs.Func("max-url-length", "longest target, in `bytes` (default 8192)", into(&c.MaxURLLength, intBetween(1, maxURLLength)))
 	fs.Func("max-memory", "`size` that the whole process stays under, such as 256MiB or 4GiB\n(default 3/4 of the container's or machine's memory)", into(&c.MaxMemory, parseMemory))
 	c.TLS.register(fs)
+	c.Names.register(fs)
 
 	fs.StringVar(&c.KeysFile, "keys", "", "`file` of API keys, written by the key command")
 	fs.BoolVar(&c.Public, "public", false, "let callers without a key create links")

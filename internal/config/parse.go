@@ -38,6 +38,9 @@ func Parse(name string, args []string, getenv func(string) string, usage io.Writ
 	if err := c.settleTLS(fs.Lookup("data")); err != nil {
 		return Config{}, err
 	}
+	if err := c.settleNames(); err != nil {
+		return Config{}, err
+	}
 	return c, nil
 }
 

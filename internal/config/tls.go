@@ -82,7 +82,7 @@ func (c Config) Hosts() []string {
 	if u, err := url.Parse(c.BaseURL); err == nil && u.Host != "" {
 		base = []string{u.Host}
 	}
-	return slices.Concat(base, c.OwnHosts)
+	return slices.Concat(base, c.Domains, c.OwnHosts)
 }
 
 // CertificateNames returns those of Hosts that an authority can vouch for.

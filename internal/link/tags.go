@@ -13,4 +13,5 @@ const (
 	TagSameAs      store.Tag = 11
 	TagForwardPath store.Tag = 12
 	TagLocked      store.Tag = 14
+	TagNames       store.Tag = 16
 )

@@ -51,8 +51,9 @@ const domainEnd = " "
 
 // Join returns the code under which a link is stored: on the default domain,
 // which is "", its own. So nothing below the API needs to know of domains.
+// Typed text must pass through Join, so that it cannot spell another domain's code.
 func Join(domain, code string) string {
-	if domain == "" {
+	if domain == "" && !strings.Contains(code, domainEnd) {
 		return code
 	}
 	return domain + domainEnd + code

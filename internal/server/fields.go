@@ -11,7 +11,7 @@ import (
 
 // aliasField is the one part of a create that is no field of the link: the code that is asked for.
 var aliasField = link.Field{Name: "customAlias", Traits: link.CreateOnly, Read: func(alias string) (link.Change, error) {
-	return func(l *shortener.Link) { l.Code = alias }, nil
+	return func(l *shortener.Link) { domain, _ := link.Split(l.Code); l.Code = link.Join(domain, alias) }, nil
 }}
 
 // synonyms are the names that people try first, in a create.
@@ -34,8 +34,10 @@ func parseCreate(fields link.Schema, contentType string, body []byte) (shortener
 		if m.name == "tags" { // a form may repeat it
 			draft.Tags = append(before.Tags, draft.Tags...)
 		}
-		draft.URL, draft.Code = cmp.Or(draft.URL, before.URL), cmp.Or(draft.Code, before.Code)
-		if before.URL != "" && draft.URL != before.URL || before.Code != "" && draft.Code != before.Code {
+		domain, alias := link.Split(draft.Code)
+		_, earlier := link.Split(before.Code)
+		draft.URL, draft.Code = cmp.Or(draft.URL, before.URL), link.Join(domain, cmp.Or(alias, earlier))
+		if before.URL != "" && draft.URL != before.URL || earlier != "" && alias != "" && alias != earlier {
 			return shortener.Request{}, shortener.Errorf(shortener.InvalidField, m.name, "%s was given under its other name too, and the two differ. Give one of them.", m.name)
 		}
 	}
@@ -48,9 +50,13 @@ func ParseEdit(fields link.Schema, body []byte) (func(*shortener.Settings), erro
 	if err != nil {
 		return nil, err
 	}
+	return editOf(fields, members)
+}
+
+func editOf(fields link.Schema, members []member) (func(*shortener.Settings), error) {
 	var changes []link.Change
 	for i, m := range members {
-		if f, _ := fields.Field(m.name); f.Is(link.Shown) && !f.Is(link.Settable) {
+		if f, _ := fields.Field(m.name); f.Is(link.Shown) && !f.Is(link.Settable|link.CreateOnly) {
 			continue // so that a link can be sent back whole
 		}
 		change, err := m.parse(fields, members[:i], link.Settable)

@@ -41,7 +41,7 @@ func (r *Request) FilterOf(params url.Values) (catalog.Filter, error) {
 	if host := strings.TrimSpace(params.Get("domain")); host != "" {
 		f.Domain = new(r.DomainNamed(host))
 	}
-	if code := r.pastedCode(f.Search); code != "" {
+	if code, ok := r.CodeAt(f.Search); ok {
 		switch l, err := r.server.opts.Service.Get(r.Context(), code); {
 		case err == nil:
 			f.Pasted = l.Code
@@ -50,31 +50,6 @@ func (r *Request) FilterOf(params url.Values) (catalog.Filter, error) {
 		}
 	}
 	return f, nil
-}
-
-// DomainNamed returns the domain, as link.Join takes it, that a host names.
-func (r *Request) DomainNamed(host string) string {
-	base, err := url.Parse(r.BaseURL())
-	if host = strings.ToLower(host); err == nil && (strings.EqualFold(host, base.Host) || strings.EqualFold(host, base.Hostname())) {
-		return ""
-	}
-	return host
-}
-
-// pastedCode returns the stored code that text would name as a short link, with or without its scheme.
-func (r *Request) pastedCode(text string) string {
-	if !strings.Contains(text, "://") {
-		text = "//" + text
-	}
-	u, err := url.Parse(strings.TrimRight(text, shortener.SentenceEnd))
-	if err != nil || len(u.Path) < 2 || strings.Contains(u.Path, " ") {
-		return ""
-	}
-	domain := r.DomainNamed(u.Host)
-	if domain == "" {
-		u.Path = "/" + strings.TrimPrefix(u.Path, r.server.opts.BasePath+"/")
-	}
-	return link.Join(domain, strings.TrimLeft(u.Path, "/"))
 }
 
 func (s *Server) list(w http.ResponseWriter, r *Request) (err error) {

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"example.com/urlshort/internal/link"
+	"example.com/urlshort/internal/names"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/transfer/linkfile"
 	"example.com/urlshort/keygen"
@@ -222,7 +223,7 @@ func (j *job) compare(l shortener.Link) error {
 }
 
 // destination is what two rows with one code must agree on.
-func destination(l shortener.Link) string { return cmp.Or(l.Extras.Get(link.TagSameAs), l.URL) }
+func destination(l shortener.Link) string { return cmp.Or(names.SameAs(l), l.URL) }
 
 func taken(stored string) error {
 	_, code := link.Split(stored)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/urlshort/internal/link"
+	"example.com/urlshort/internal/names"
 	"example.com/urlshort/shortener"
 )
 
@@ -77,24 +78,24 @@ func (j *job) queue(r row) {
 func (j *job) resolve(r *row) bool {
 	other, err := j.Service.Get(j.r.Context(), r.SameAs)
 	owned := other.Owner == r.Link.Owner
-	if s, rehearsed := j.added[j.slot(r.SameAs)]; rehearsed {
+	s, rehearsed := j.added[j.slot(r.SameAs)]
+	if rehearsed {
 		other.Code, owned, err = r.SameAs, s.owner == j.hash(r.Link.Owner, ""), nil
 	}
-	field, known := j.r.Fields().Field("sameAs")
+	field, _ := j.r.Fields().Field("sameAs")
 	switch {
 	case shortener.ReasonOf(err) == shortener.Unavailable:
 		r.Err = err
-	case !known:
 	case err != nil:
 		return false
 	case !owned && r.Link.Owner != "":
 		r.Err = shortener.Errorf(shortener.OwnHost, "longUrl", "This row leads to a short link of another owner. Give its final target.")
 	default:
 		_, code := link.Split(other.Code)
-		change, err := field.Parse(code)
-		r.Link.Settings = shortener.Settings{Title: r.Link.Title, Tags: r.Link.Tags, Disabled: r.Link.Disabled}
-		if r.Err = err; err == nil {
-			change(&r.Link)
+		change, _ := field.Parse(code) // it takes any text
+		change(&r.Link)
+		if r.Link.Settings = names.Bare(r.Link.Settings); !rehearsed {
+			r.Link, r.Err = names.Tie(j.r.Context(), j.Service.Get, j.caller, r.Link)
 		}
 	}
 	return true

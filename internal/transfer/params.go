@@ -36,7 +36,7 @@ func parseParams(r *server.Request) (p params, err error) {
 	if err != nil {
 		return p, err
 	}
-	p.file = linkfile.Options{Fields: r.Fields(), Site: siteOf(r), Reserve: r.Hold, Columns: map[string]string{}}
+	p.file = linkfile.Options{Fields: r.Fields(), Site: siteOf(r), HereDomain: r.Domain(), Reserve: r.Hold, Columns: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		for _, value := range query[name] {
 			if err := p.set(name, strings.TrimSpace(value)); err != nil {
@@ -112,12 +112,17 @@ func parseSwitch(value string, on bool) (bool, error) {
 }
 
 func siteOf(r *server.Request) func(string) (string, string, bool) {
-	base, _ := url.Parse(r.BaseURL() + "/")
+	var last struct { // nearly every row has the host of the one before
+		host, domain, base string
+		ours               bool
+	}
 	return func(host string) (string, string, bool) {
-		if base == nil || host != base.Host {
-			return "", "", false
+		if host != last.host {
+			last.host = host
+			last.domain, last.base, last.ours = r.OwnHost(host)
+			last.base = (&url.URL{Path: last.base + "/"}).EscapedPath()[1:]
 		}
-		return "", base.EscapedPath()[1:], true
+		return last.domain, last.base, last.ours
 	}
 }
 

@@ -63,7 +63,7 @@ func (s *Site) shorten(w http.ResponseWriter, r *server.Request) error {
 		}
 		fields = fields.With(link.Public)
 	}
-	req := shortener.Request{Alias: f.get("customAlias")}
+	req := shortener.Request{Alias: link.Join(f.get("domain"), f.get("customAlias"))}
 	var created catalog.Created
 	change, err := f.changes(fields)
 	if err == nil {

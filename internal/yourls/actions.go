@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
+	"example.com/urlshort/internal/names"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/validate"
@@ -36,7 +38,7 @@ func shorten(r *server.Request, params url.Values) (answer, error) {
 	}
 	keyword := strings.TrimSpace(params.Get("keyword"))
 	created, err := r.Create(shortener.Request{
-		Settings: shortener.Settings{URL: params.Get("url"), Title: title}, Alias: keyword, Reusable: keyword == "",
+		Settings: shortener.Settings{URL: params.Get("url"), Title: title}, Alias: link.Join("", keyword), Reusable: keyword == "",
 	}, "")
 	if shortener.ReasonOf(err) == shortener.AliasTaken { // in YOURLS's words, which clients match
 		err = shortener.Errorf(shortener.AliasTaken, "keyword", "Short URL %s already exists in database or is reserved", keyword)
@@ -50,10 +52,15 @@ func shorten(r *server.Request, params url.Values) (answer, error) {
 		message = link.URL + " already exists in database"
 	}
 	return answer{http.StatusOK, short, members{
-		{"url", members{{"keyword", text(link.Code)}, {"url", text(link.URL)}, {"title", text(link.Title)}, {"date", date(link)}, {"ip", text("")}}},
+		{"url", members{{"keyword", keywordOf(link)}, {"url", text(link.URL)}, {"title", text(link.Title)}, {"date", date(link)}, {"ip", text("")}}},
 		{"status", text("success")}, {"code", text("")}, {"message", text(message)}, {"title", text(link.Title)},
 		{"shorturl", text(short)}, {"errorCode", text("")}, {"statusCode", number(http.StatusOK)},
 	}}, nil
+}
+
+func keywordOf(l shortener.Link) text {
+	_, code := link.Split(l.Code)
+	return text(code)
 }
 
 func date(link shortener.Link) text { return text(link.CreatedAt.UTC().Format(time.DateTime)) }
@@ -63,8 +70,9 @@ func (a api) expand(r *server.Request, params url.Values) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	return success(link.URL, members{
-		{"keyword", text(link.Code)}, {"shorturl", text(r.ShortURL(link.Code))}, {"longurl", text(link.URL)}, {"title", text(link.Title)},
+	target := r.View(link).URL
+	return success(target, members{
+		{"keyword", keywordOf(link)}, {"shorturl", text(r.ShortURL(link.Code))}, {"longurl", text(target)}, {"title", text(link.Title)},
 	}...), nil
 }
 
@@ -79,11 +87,12 @@ func (a api) linkStats(r *server.Request, params url.Values) (answer, error) {
 // find returns the caller's link, given its code or its short URL. Another
 // owner's link is not found, like one that does not exist.
 func (a api) find(r *server.Request, short string) (shortener.Link, error) {
-	code := strings.TrimSpace(short)
-	if target, err := validate.Target(code, server.MaxBody); err == nil && a.Self.Owns(target, r.Actor().Host) {
-		if u, err := url.Parse(target); err == nil {
-			path := strings.TrimRight(u.Path, "/")
-			code = path[strings.LastIndexByte(path, '/')+1:]
+	short = strings.TrimSpace(short)
+	code := link.Join(r.Domain(), short)
+	if target, err := validate.Target(short, server.MaxBody); err == nil && a.Self.Owns(target, r.Actor().Host) {
+		code, _ = r.CodeAt(target)
+		if domain, key := link.Split(code); !slices.Contains(r.Hosts(), domain) { // such as localhost
+			code = link.Join("", key)
 		}
 	}
 	link, err := r.OwnLink(code)
@@ -97,7 +106,7 @@ func (a api) find(r *server.Request, short string) (shortener.Link, error) {
 // describe has an empty ip, because no address is kept.
 func describe(r *server.Request, link shortener.Link) members {
 	return members{
-		{"shorturl", text(r.ShortURL(link.Code))}, {"url", text(link.URL)}, {"title", text(link.Title)},
+		{"shorturl", text(r.ShortURL(link.Code))}, {"url", text(r.View(link).URL)}, {"title", text(link.Title)},
 		{"timestamp", date(link)}, {"ip", text("")}, {"clicks", number(link.Hits)},
 	}
 }
@@ -156,7 +165,9 @@ func (a api) walk(r *server.Request, visit func(shortener.Link)) (members, error
 			return nil, err
 		}
 		for _, link := range page.Links {
-			links, hits = links+1, hits+link.Hits
+			if links++; !names.Is(link) { // whose hits are its link's too
+				hits += link.Hits
+			}
 			visit(link)
 		}
 		if query.Cursor = page.Next; page.Next == "" {

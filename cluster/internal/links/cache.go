@@ -24,8 +24,8 @@ const (
 	entryOverhead = 260
 	// A store.Link and a string, less the texts that they point to.
 	linkSize, stringSize = 272, 16
-	// maxCode is the bytes in 64 code points. Nothing longer is a link's code.
-	maxCode = 256
+	// maxCode is the bytes in a domain and 255 code points. Nothing longer is a link's code.
+	maxCode = 1300
 )
 
 // An entry is a group as it was read. Only used ever changes, and what mu guards.
@@ -74,7 +74,7 @@ func newCache(bytes int64) *cache {
 
 // find returns the entry of code's group on a shelf, or nil. It does not allocate.
 func (c *cache) find(s *shelf, code string) *entry {
-	var buf [maxCode]byte
+	var buf [256]byte
 	name := appendFolded(buf[:0], code)
 	if e, ok := s.entries.Load(maphash.Bytes(c.seed, name)); ok && e.name == string(name) {
 		return e

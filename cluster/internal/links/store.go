@@ -81,6 +81,12 @@ func (s *Store) Get(ctx context.Context, code string) (store.Entry, error) {
 	return s.pick(ctx, g.links, code)
 }
 
+// Spellings returns the links and tombstones whose codes equal code in any ASCII case.
+func (s *Store) Spellings(ctx context.Context, code string) ([]store.Link, error) {
+	g, err := s.read(ctx, code)
+	return g.links, err
+}
+
 func (s *Store) readSettled(ctx context.Context, code string) (caseGroup, error) {
 	s.deliver(ctx, []valkey.Partition{PartitionOf(code)})
 	return s.read(ctx, code)

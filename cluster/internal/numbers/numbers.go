@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/urlshort/cluster/internal/valkey"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/keygen"
 )
 
@@ -109,7 +110,8 @@ func (c *Counter) Run(ctx context.Context) {
 // Near reports, without waiting, whether code may be a key that some node has
 // issued or is about to.
 func (c *Counter) Near(code string) bool {
-	n, ok := c.Keys.Number(code)
+	_, key := link.Split(code)
+	n, ok := c.Keys.Number(key)
 	return ok && n < c.seen.Load()+horizon
 }
 
@@ -118,7 +120,8 @@ func (c *Counter) Passed(ctx context.Context, code string) (bool, error) {
 	if !c.Near(code) {
 		return false, nil
 	}
-	n, _ := c.Keys.Number(code)
+	_, key := link.Split(code)
+	n, _ := c.Keys.Number(key)
 	if n < c.seen.Load() {
 		return true, nil
 	}

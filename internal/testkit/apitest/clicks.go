@@ -181,7 +181,7 @@ func (s *Suite) TestMetrics() {
 	keys := NewKeys(s.T())
 	srv := s.start("-keys", keys.File)
 	code := srv.As(keys.Alice).Create("https://example.com/").Code
-	for _, path := range []string{"/" + code, "/" + code, "/stats/" + code, "/stranger", "/stranger/than/that"} {
+	for _, path := range []string{"/" + code, "/" + code, "/stats/" + code, "/stranger", "/api/stranger"} {
 		srv.Get(path)
 	}
 	srv.Get("/metrics").Refused(http.StatusUnauthorized, "unauthorized")

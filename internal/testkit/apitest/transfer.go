@@ -70,7 +70,7 @@ OLD,https://example.com/upper,,
 new,https://example.com/new,,
 new,https://example.com/other,,
 ,https://example.com/keyless,,
-loop,` + srv.URL + `/new,,
+loop,` + srv.URL + `/loop,,
 api,https://example.com/api,,
 ftp,ftp://example.com/,,
 past,https://example.com/past,,2020-01-01
