@@ -121,10 +121,10 @@ func firstKey(t *testing.T, p *process) string { return awaitMatch(t, p.Stdout, 
 
 func TestOneCommandGetsCertificatesAndKeepsThem(t *testing.T) {
 	a, data := startAuthority(t), filepath.Join(t.TempDir(), "data")
-	names := []string{"-own-host", "www.short.test"}
+	names := []string{"-own-host", "www.short.test", "-domain", "brand.test"}
 	p := a.serve(data, names...)
 	a.open(p.Addr, wrongServer(t))
-	awaitMatch(t, p.Stderr, `(?s)(serving a certificate.*){2}`)
+	awaitMatch(t, p.Stderr, `(?s)(serving a certificate.*){3}`)
 
 	visitor, key := visit(t, p, a.roots, true), firstKey(t, p)
 	made := visitor.send(http.MethodPost, "https://"+secureHost+"/api/v1/urls", "https://example.com/a", "Authorization", "Bearer "+key, "Accept", "text/plain")
@@ -132,7 +132,9 @@ func TestOneCommandGetsCertificatesAndKeepsThem(t *testing.T) {
 	short := strings.TrimSpace(made.Body)
 	follow := func() {
 		assert.Equal(t, "https://example.com/a", visitor.send(http.MethodGet, short, "").Header.Get("Location"))
-		assert.Equal(t, http.StatusOK, visitor.send(http.MethodGet, "https://www.short.test/healthz", "").Status)
+		path := strings.TrimPrefix(short, "https://"+secureHost)
+		assert.Equal(t, http.StatusFound, visitor.send(http.MethodGet, "https://www.short.test"+path, "").Status)
+		assert.Equal(t, http.StatusNotFound, visitor.send(http.MethodGet, "https://brand.test"+path, "").Status, "a domain has links of its own")
 	}
 	follow()
 	plain := send(t, http.MethodPost, "http://"+plainAddr(t, p)+"/a?b", "", "Host", "www.short.test")
@@ -141,7 +143,7 @@ func TestOneCommandGetsCertificatesAndKeepsThem(t *testing.T) {
 	backup := filepath.Join(t.TempDir(), "backup")
 	require.NoError(t, os.WriteFile(backup, []byte(visitor.send(http.MethodGet, "https://"+secureHost+"/api/v1/backup", "", "Authorization", "Bearer "+key).Body), 0o600))
 	require.Zero(t, p.Stop())
-	assert.EqualValues(t, 2, a.orders.Load())
+	assert.EqualValues(t, 3, a.orders.Load())
 	asked := a.requests.Load()
 
 	// The certificates outlast a repair, the loss of every other file, and a restore.

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -55,4 +56,26 @@ func TestAFullServerRefusesLinksAndGoesOn(t *testing.T) {
 	p = startServer(t, flags...)
 	assert.Equal(t, http.StatusFound, send(t, http.MethodGet, p.URL+last, "").Status)
 	staysUnder(t, p, ceilingMiB)
+}
+
+func TestEvenTheSmallestFullServerCanBeReadAndEmptied(t *testing.T) {
+	for _, ceilingMiB := range []int{32, 64} {
+		p := startServer(t, "-max-memory", fmt.Sprint(ceilingMiB, "MiB"))
+		batches := 0
+		for ; batches < 1000 && upload(t, p, fmt.Sprint("?tag=batch", batches), longLinks(fmt.Sprint(batches), 25*ceilingMiB, 400)).Imported > 0; batches++ {
+		}
+		for send(t, http.MethodPost, p.URL+"/api/v1/urls", "https://example.com/"+strings.Repeat("x", 8000)).Status == http.StatusCreated {
+		}
+		require.Positive(t, batches)
+		for _, path := range []string{"/", "/api/v1/urls", "/api/v1/urls?sort=hits", "/api/v1/tags", "/api/v1/stats", "/api/v1/export", "/api/v1/backup"} {
+			r := send(t, http.MethodGet, p.URL+path, "")
+			assert.Equal(t, http.StatusOK, r.Status, "%s at %d MiB: %.200s", path, ceilingMiB, r.Body)
+		}
+		emptied := send(t, http.MethodPost, p.URL+"/api/v1/bulk", `{"filter":{"tag":"batch0"},"delete":true}`, "Content-Type", "application/json")
+		assert.Contains(t, emptied.Body, fmt.Sprintf(`"changed":%d`, 25*ceilingMiB))
+		assert.EventuallyWithT(t, func(c *assert.CollectT) { // a full server rests for a moment after a refusal
+			assert.Equal(c, http.StatusCreated, send(t, http.MethodPost, p.URL+"/api/v1/urls", "https://example.com/").Status)
+		}, 10*time.Second, 100*time.Millisecond)
+		staysUnder(t, p, ceilingMiB)
+	}
 }

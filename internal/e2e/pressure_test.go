@@ -140,7 +140,10 @@ func TestAnalyticsOutlastASqueeze(t *testing.T) {
 
 func TestStalledReadersStayUnderTheCeiling(t *testing.T) {
 	file := longLinks("long", 2000, 8000)
-	for path, readers := range map[string]int{"/api/v1/export": 40, "/api/v1/export?format=jsonl": 40, "/api/v1/urls?limit=1000": 20, "/api/v1/backup": 20} {
+	for path, readers := range map[string]int{
+		"/api/v1/export": 40, "/api/v1/export?format=jsonl": 40, "/api/v1/export?format=qr": 20, "/api/v1/backup": 20,
+		"/api/v1/urls?limit=1000": 20, "/api/v1/urls?limit=1000&sort=hits": 20,
+	} {
 		p := startPressed(t)
 		require.Equal(t, 2000, upload(t, p, "", file).Imported)
 		leave := stall(t, p, readers, path)

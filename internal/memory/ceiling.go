@@ -153,7 +153,7 @@ func (c *Ceiling) Take(n int64) bool {
 		c.settle(held, c.crowd)
 	}
 	// Estimates miss a map that doubles, so trust them for 1% at a time.
-	if c.credit = min(max(c.free.Load(), 0), c.size/100); c.credit < n || c.overLimit() {
+	if c.credit = min(max(c.free.Load(), c.credit), c.size/100); c.credit < n || c.overLimit() {
 		c.restUntil = c.now().Add(max(time.Second, restFactor*c.now().Sub(start)))
 	}
 	c.mu.Unlock()

@@ -89,6 +89,16 @@ func TestWhatIsDeletedCanBeTakenAgainAtOnce(t *testing.T) {
 	assert.NoError(t, f.Admit(shortener.Proposal{Link: link, Before: link}, false), "an edit that adds nothing")
 }
 
+func TestWhatIsDeletedOutlastsACollectionThatFindsNoRoom(t *testing.T) {
+	f := newFixture()
+	f.fill(1024, 0)
+	f.Give(2048)
+	f.heap.kept += 2 << 20 // a page was shown for the first time, say
+	f.now = f.now.Add(time.Second)
+	assert.False(t, f.Take(4096))
+	assert.True(t, f.Take(1024))
+}
+
 func TestAHeapFullOfHolesIsFull(t *testing.T) {
 	f := newFixture()
 	f.heap.last.held = f.limit + 1
