@@ -41,7 +41,7 @@ func parseHost(text string) (host string, ok bool) {
 		return text, false
 	}
 	host = Tidy(strings.TrimSuffix(target[len(scheme):], "/"))
-	return cmp.Or(host, text), host != "" && len(host) <= maxHost
+	return cmp.Or(host, text), host != "" && len(host) <= maxHost && !strings.Contains(target, "..")
 }
 
 func withoutPort(host string) string {

@@ -1,7 +1,6 @@
 package names
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -84,7 +83,7 @@ func forgiven(code string) (guesses []string) {
 
 // mayExist spares the store, which may be remote, codes that no link can have.
 func mayExist(code string) bool {
-	return code != "" && len(code) <= maxCodeBytes && strings.Count(code, "/") < maxSegments && code[0] != '/' && code[0] != '.'
+	return code != "" && len(code) <= maxCodeBytes && strings.Count(code, "/") < maxSegments && code[0] != '/' && code[0] != '.' && utf8.ValidString(code)
 }
 
 // withoutCapital undoes what a phone's keyboard does to a first letter. ASCII is
@@ -105,8 +104,9 @@ func markEmoji(code string, needs func(rune) bool) string {
 			marked.WriteString(asEmoji)
 		}
 		marked.WriteRune(r)
-		next, _ := utf8.DecodeRuneInString(cmp.Or(code[min(i+utf8.RuneLen(r), len(code)):], " "))
-		if (unicode.Is(unicode.So, r) || r == 'ℹ') && needs(r) && !unicode.In(r, unicode.Regional_Indicator) && !unicode.Is(unicode.Sk, next) {
+		next, _ := utf8.DecodeRuneInString(code[i+utf8.RuneLen(r):])
+		hasSkinTone := unicode.Is(unicode.Sk, next)
+		if (unicode.Is(unicode.So, r) || r == 'ℹ') && needs(r) && !unicode.Is(unicode.Regional_Indicator, r) && !hasSkinTone {
 			marked.WriteString(asEmoji)
 		}
 	}
