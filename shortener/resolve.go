@@ -93,8 +93,11 @@ func (s *Service) lookup(ctx context.Context, code string) (store.Entry, error) 
 
 // withoutSentenceEnd is the default for Options.Missed.
 func withoutSentenceEnd(ctx context.Context, v Visit, lookup Lookup) (store.Entry, func(string) string, error) {
-	e, err := lookup(ctx, strings.TrimRight(v.Code, SentenceEnd))
-	return e, nil, err
+	if trimmed := strings.TrimRight(v.Code, SentenceEnd); trimmed != v.Code {
+		e, err := lookup(ctx, trimmed)
+		return e, nil, err
+	}
+	return store.Entry{}, nil, store.ErrNotFound
 }
 
 // follow takes a visit from the link's status, through its extras' choice, to the count.

@@ -18,8 +18,12 @@ import (
 	"example.com/urlshort/validate"
 )
 
-// defaultMaxURLLength is what common servers and proxies take in a request line.
-const defaultMaxURLLength = 8192
+const (
+	// defaultMaxURLLength is what common servers and proxies take in a request line.
+	defaultMaxURLLength = 8192
+	// maxCodeLength holds the longest alias and its namespace. Nothing longer is worth a lookup.
+	maxCodeLength = 1300
+)
 
 type (
 	// A Link is a short code and all that is known of it.
@@ -195,6 +199,9 @@ func (s *Service) Get(ctx context.Context, code string) (Link, error) {
 // find adds to what a store knows: that a key which was issued and is not there
 // is deleted, even if an alias spells the same letters in another case.
 func (s *Service) find(ctx context.Context, get Lookup, code string) (store.Entry, error) {
+	if len(code) > maxCodeLength {
+		return store.Entry{}, store.ErrNotFound
+	}
 	e, err := get(ctx, code)
 	missing := errors.Is(err, store.ErrNotFound)
 	switch {

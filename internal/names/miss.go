@@ -3,7 +3,6 @@ package names
 import (
 	"context"
 	"errors"
-	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -42,14 +41,10 @@ func missed(ctx context.Context, v shortener.Visit, lookup shortener.Lookup) (st
 		}
 		return e, nil, err
 	}
-	if !strings.Contains(code, "/") || climbs(code) {
+	e, rest, err := byPrefix(ctx, lookup, domain, code, strings.TrimPrefix(v.RawPath, "/"))
+	if errors.Is(err, store.ErrNotFound) || climbs(code) {
 		return store.Entry{}, nil, store.ErrNotFound
 	}
-	path := strings.TrimPrefix(v.RawPath, "/")
-	if path == "" {
-		path = (&url.URL{Path: code}).EscapedPath()
-	}
-	e, rest, err := byPrefix(ctx, lookup, domain, path)
 	return e, func(target string) string { return appendPath(target, rest) }, err
 }
 

@@ -90,11 +90,11 @@ func TestTheOrderIsExactThenForgivenThenPrefix(t *testing.T) {
 }
 
 var misses = map[string]string{
-	"short": "/nothing", "8 KB": "/" + strings.Repeat("x", 8<<10), "1000 segments": strings.Repeat("/a", 1000), "emoji": "/Я❤\ufe0f⭐/b/c/d/e/f/g/h/",
+	"short": "/nothing", "9 segments": strings.Repeat("/a", 9), "8 KB": "/" + strings.Repeat("x", 8<<10), "1000 segments": strings.Repeat("/a", 1000), "emoji": "/Я❤\ufe0f⭐/b/c/d/e/f/g/h/",
 }
 
 func TestAMissTakesFewLookups(t *testing.T) {
-	for name, most := range map[string]int{"short": 1, "8 KB": 1, "1000 segments": 9, "emoji": 17} {
+	for name, most := range map[string]int{"short": 1, "8 KB": 0, "1000 segments": 8, "emoji": 17} {
 		s := newSite(Hosts{})
 		assert.Empty(t, s.visit(t, misses[name]))
 		assert.LessOrEqual(t, s.lookups, most, name)

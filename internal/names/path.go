@@ -1,11 +1,11 @@
 package names
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"example.com/urlshort/internal/link"
@@ -30,20 +30,18 @@ func forwards(ctx context.Context, lookup shortener.Lookup, l shortener.Link) (b
 }
 
 // byPrefix returns the link with forwardPath whose code is the longest prefix of
-// path, and the rest. Both are still escaped, so %2F ends no segment.
+// path, and the rest as it was escaped. Raw is path as in url.URL.RawPath. In it, %2F ends no segment.
 //
 // Nothing is kept of a deleted link's settings, so a deleted prefix ends the
 // search. It may have forwarded, and its visitors must not land at another link.
-func byPrefix(ctx context.Context, lookup shortener.Lookup, domain, path string) (_ store.Entry, rest string, _ error) {
-	var ends []int
-	for i := 0; i < min(len(path), maxCodeBytes*len("%2F")) && len(ends) < maxSegments; i++ {
-		if path[i] == '/' {
-			ends = append(ends, i)
+func byPrefix(ctx context.Context, lookup shortener.Lookup, domain, path, raw string) (_ store.Entry, rest string, _ error) {
+	segments := strings.SplitN(cmp.Or(raw, path), "/", maxSegments+1)
+	for n := len(segments) - 1; n > 0; n-- {
+		code := strings.Join(segments[:n], "/")
+		if raw != "" {
+			code, _ = url.PathUnescape(code)
 		}
-	}
-	for _, end := range slices.Backward(ends) {
-		code, err := url.PathUnescape(path[:end])
-		if err != nil || !mayExist(code) {
+		if !mayExist(code) {
 			continue
 		}
 		e, err := lookup(ctx, link.Join(domain, code))
@@ -55,7 +53,10 @@ func byPrefix(ctx context.Context, lookup shortener.Lookup, domain, path string)
 			found, err = forwards(ctx, lookup, e.Link)
 		}
 		if found || err != nil {
-			return e, path[end+1:], err
+			if rest = "/" + strings.Join(segments[n:], "/"); raw == "" {
+				rest = (&url.URL{Path: rest}).EscapedPath()
+			}
+			return e, rest, err
 		}
 	}
 	return store.Entry{}, "", store.ErrNotFound
