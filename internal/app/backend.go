@@ -49,7 +49,7 @@ type Backend struct {
 func (p *Process) ServiceOptions(links names.Store, keys *keygen.Generator, b Backend) shortener.Options {
 	return names.Plug(links, p.namesOptions(b), shortener.Options{
 		Keys: keys, Self: p.self, MaxURLLength: p.Config.MaxURLLength, Now: p.Now, Extras: p.Fields.Extras(),
-		Admit: p.admit(b), Changed: b.Changed, Lookup: b.Lookup,
+		Admit: p.admit(b), Changed: p.withWebhook(links, b.Changed), Lookup: b.Lookup,
 		Flagged: p.flagged, Preview: agent.NoReader, Clicked: b.Clicked,
 	})
 }

@@ -51,12 +51,15 @@ func openGeo(cfg config.Config) (*clicks.Geo, error) {
 }
 
 // StartClicks returns a function that sends clicks to sink, and a reporter that
-// has seen them all. Both are nil if analytics are off. At the shutdown, sink
-// gets the last clicks.
+// has seen them all. If analytics are off there is no reporter, and clicks go to
+// -click-stream alone. At the shutdown, sink gets the last clicks.
 func (p *Process) StartClicks(sink clicks.Sink, key clicks.VisitorKey, reporter clicks.Reporter) (func(shortener.Link, shortener.Visit), clicks.Reporter) {
 	const bufferShare = 32                                 // of the free memory, which matters under a small -max-memory
 	dropped := p.Metrics.GetOrCreateCounter(droppedClicks) // shown even when there are no clicks to drop
 	if !p.Config.Analytics {
+		sink, reporter = nil, nil
+	}
+	if sink = p.withStream(sink); sink == nil {
 		return nil, nil
 	}
 	pipeline := clicks.NewPipeline(clicks.PipelineOptions{
@@ -65,5 +68,8 @@ func (p *Process) StartClicks(sink clicks.Sink, key clicks.VisitorKey, reporter 
 		Dropped: dropped.Add,
 	})
 	p.Go(pipeline.Run)
-	return pipeline.Offer, pipeline.Fresh(reporter)
+	if reporter != nil {
+		reporter = pipeline.Fresh(reporter)
+	}
+	return pipeline.Offer, reporter
 }

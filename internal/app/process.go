@@ -19,6 +19,7 @@ import (
 
 	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/config"
+	"example.com/urlshort/internal/events"
 	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/memory"
 	"example.com/urlshort/internal/server"
@@ -53,6 +54,7 @@ type Process struct {
 	self     *validate.Self
 	geo      *clicks.Geo              // nil without -geoip
 	flagged  func(target string) bool // nil without -blocklist
+	webhook  *events.Webhook          // nil without -webhook
 	*Tasks
 }
 
@@ -89,10 +91,12 @@ func newProcess(cfg config.Config, env Env, tasks *Tasks) (*Process, error) {
 	if geo != nil || cfg.CountryHeader != "" && len(cfg.TrustedProxies) > 0 {
 		country = geo.Locate
 	}
+	ceiling := limitMemory(cfg, set, tasks)
+	webhook := startWebhook(eventOptions(cfg.Events.Webhook, cfg, ceiling.Room(), env.Now, log, set), tasks)
 	return &Process{
-		Config: cfg, Log: log, Now: env.Now, Steady: env.Steady, Metrics: set, Ceiling: limitMemory(cfg, set, tasks),
+		Config: cfg, Log: log, Now: env.Now, Steady: env.Steady, Metrics: set, Ceiling: ceiling,
 		Fields: Fields(country, env.Now),
-		env:    env, listener: listener, secure: secure, self: self, geo: geo, flagged: flagged, Tasks: tasks,
+		env:    env, listener: listener, secure: secure, self: self, geo: geo, flagged: flagged, webhook: webhook, Tasks: tasks,
 	}, nil
 }
 

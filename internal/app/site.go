@@ -7,6 +7,7 @@ import (
 	"example.com/urlshort/internal/bulk"
 	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/gate"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/metrics"
 	"example.com/urlshort/internal/openapi"
 	"example.com/urlshort/internal/reports"
@@ -36,7 +37,12 @@ func (p *Process) Site(ctx context.Context, service *shortener.Service, b Backen
 	if !b.RedirectOnly {
 		p.Go(links.Sweep)
 	}
-	moving := transfer.New(transfer.Options{Service: service, Catalog: links, Guard: guard, Now: p.Now, Forecast: b.Forecast})
+	var created func(link.View)
+	var imported func(string, int, int, int)
+	if p.webhook != nil {
+		created, imported = p.webhook.Created, p.webhook.Imported
+	}
+	moving := transfer.New(transfer.Options{Finished: imported, Service: service, Catalog: links, Guard: guard, Now: p.Now, Forecast: b.Forecast})
 	pages := web.New(web.Options{
 		Service: service, Guard: guard, Now: p.Now, Lister: links, Reporter: b.Reporter, Import: moving.PageImport, Export: moving.Export,
 		KeepExpired: cfg.KeepExpired, BaseURL: cfg.BaseURL, RedirectOnly: b.RedirectOnly, LostAtExit: b.LostAtExit, HasCountries: cfg.GeoIP != "" || cfg.CountryHeader != "",
@@ -52,7 +58,7 @@ func (p *Process) Site(ctx context.Context, service *shortener.Service, b Backen
 		Reserve: p.Ceiling.Reserve,
 		BaseURL: cfg.BaseURL, Hosts: hosts, LocalURL: p.localURL(),
 		Proxies: cfg.TrustedProxies, CountryHeader: cfg.CountryHeader, PrivateStats: cfg.PrivateStats, RedirectOnly: b.RedirectOnly,
-		ErrorPage: pages.ErrorPage, Ask: pages.Ask(gate.New(b.Limiter)), Observe: requests.Observe,
+		ErrorPage: pages.ErrorPage, Ask: pages.Ask(gate.New(b.Limiter)), Created: created, Observe: requests.Observe,
 		Routes: slices.Concat(
 			b.Routes,
 			reports.Reports{Reporter: b.Reporter, Now: p.Now}.Routes(),

@@ -35,6 +35,8 @@ type Config struct {
 	CheckPrivate bool
 	KeepExpired  time.Duration // 0 is for good
 
+	Events Events
+
 	Analytics     bool
 	GeoIP         string
 	CountryHeader string // in canonical form, so that it can index an http.Header
@@ -97,6 +99,7 @@ func (c *Config) register(fs *flag.FlagSet) {
 	fs.BoolVar(&c.CheckPrivate, "check-private", false, "let -check-hops reach private and loopback addresses")
 	fs.Func("keep-expired", "`duration` for which an expired link can be revived; 0 is for good (default 720h)", into(&c.KeepExpired, parseDuration))
 
+	c.Events.register(fs)
 	fs.BoolVar(&c.Analytics, "analytics", true, "record clicks over time; -analytics=false keeps hits alone")
 	fs.StringVar(&c.GeoIP, "geoip", "", "country database: an .mmdb `file`")
 	fs.Func("country-header", "`header` in which a trusted proxy names the country, such as CF-IPCountry", into(&c.CountryHeader, parseHeaderName))

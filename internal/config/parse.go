@@ -38,6 +38,9 @@ func Parse(name string, args []string, getenv func(string) string, usage io.Writ
 	if err := c.settleTLS(fs.Lookup("data")); err != nil {
 		return Config{}, err
 	}
+	if err := c.Events.check(); err != nil {
+		return Config{}, err
+	}
 	if err := c.settleNames(); err != nil {
 		return Config{}, err
 	}
@@ -62,7 +65,7 @@ func (s setting) apply() error {
 	switch {
 	case err == nil:
 		return nil
-	case strings.Contains(s.value, "@"): // it may hold a password, and this line goes to a log
+	case strings.Contains(s.value, "@"), strings.HasPrefix(s.flag.Name, "webhook"): // it may hold a password, and this line goes to a log
 		return fmt.Errorf("bad %s: %w", s.source, err)
 	default:
 		return fmt.Errorf("bad %s %q: %w", s.source, s.value, err)

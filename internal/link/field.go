@@ -114,7 +114,7 @@ func (f Field) refuse() error {
 func (f Field) appendJSON(b []byte, text string) []byte {
 	switch {
 	case f.Kind.quoted():
-		return appendQuoted(b, text)
+		return AppendQuoted(b, text)
 	case f.Kind == List && text[0] != '[':
 		return appendList(b, strings.Split(text, "|"))
 	}
@@ -124,14 +124,14 @@ func (f Field) appendJSON(b []byte, text string) []byte {
 func appendList(b []byte, items []string) []byte {
 	b = append(b, '[')
 	for _, item := range items {
-		b = append(appendQuoted(b, item), ',')
+		b = append(AppendQuoted(b, item), ',')
 	}
 	return append(b[:len(b)-1], ']')
 }
 
-// appendQuoted appends text as a JSON string. Unlike json.Marshal it leaves "&"
+// AppendQuoted appends text as a JSON string. Unlike json.Marshal it leaves "&"
 // alone, so that a URL survives being copied from a terminal.
-func appendQuoted(b []byte, text string) []byte {
+func AppendQuoted(b []byte, text string) []byte {
 	b = append(b, '"')
 	for _, r := range text {
 		switch {

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"net/url"
 	"strings"
 
 	"example.com/urlshort/shortener"
@@ -37,7 +38,7 @@ func (v *View) AppendJSON(b []byte, trait Trait) []byte {
 			if len(b) > start {
 				b = append(b, ',')
 			}
-			b = f.appendJSON(append(appendQuoted(b, f.Name), ':'), text)
+			b = f.appendJSON(append(AppendQuoted(b, f.Name), ':'), text)
 		}
 	}
 	return append(b, '}')
@@ -65,4 +66,15 @@ func Split(stored string) (domain, code string) {
 		return domain, code
 	}
 	return "", stored
+}
+
+// ShortURL returns the address of the link that is stored under a code. Base begins
+// those of the default domain, and gives the others their scheme.
+func ShortURL(base, stored string) string {
+	domain, code := Split(stored)
+	if domain != "" {
+		scheme, _, _ := strings.Cut(base, "://")
+		base = scheme + "://" + domain
+	}
+	return base + "/" + strings.ReplaceAll(url.PathEscape(code), "%2F", "/")
 }

@@ -125,14 +125,10 @@ func (r *Request) forwarded() bool {
 
 // ShortURL returns the address of the link that is stored under a code.
 func (r *Request) ShortURL(stored string) string {
-	domain, code := link.Split(stored)
-	path := "/" + strings.ReplaceAll(url.PathEscape(code), "%2F", "/")
-	if domain == "" {
-		return r.BaseURL() + path
+	base := r.BaseURL()
+	if domain, _ := link.Split(stored); domain != "" && r.server.opts.BaseURL == "" {
+		scheme, _ := r.server.opts.Proxies.Origin(r.Request)
+		base = scheme + "://"
 	}
-	scheme, _, given := strings.Cut(r.server.opts.BaseURL, "://")
-	if !given {
-		scheme, _ = r.server.opts.Proxies.Origin(r.Request)
-	}
-	return scheme + "://" + domain + path
+	return link.ShortURL(base, stored)
 }

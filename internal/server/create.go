@@ -95,7 +95,11 @@ func (r *Request) shorten(ctx context.Context, caller shortener.Caller, req shor
 	if err := guard.AllowCreate(ctx, r.Caller); err != nil {
 		return shortener.Link{}, err
 	}
-	return service.Shorten(ctx, caller, req)
+	made, err := service.Shorten(ctx, caller, req)
+	if created := r.server.opts.Created; err == nil && created != nil {
+		created(r.View(made))
+	}
+	return made, err
 }
 
 func (s *Server) create(w http.ResponseWriter, r *Request) error {

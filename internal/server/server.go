@@ -42,7 +42,8 @@ type Options struct {
 
 	Routes    []Route // besides those for links
 	ErrorPage ErrorPage
-	Ask       Asker // needed if any of Fields asks
+	Ask       Asker           // needed if any of Fields asks
+	Created   func(link.View) // if set, is told of each link that a request makes, and must not wait
 	// Observe is told of each answer, and must not wait. Route is the Path of a
 	// Route, KeyRoute or NoRoute: never a caller's text.
 	Observe func(route string, status int, took time.Duration)

@@ -72,6 +72,9 @@ func (h *handlers) importer(onPage bool) server.Handler {
 		if err != nil {
 			return err
 		}
+		if h.Finished != nil && !p.dryRun {
+			h.Finished(r.Caller.Owner, j.report.Imported, j.report.Skipped, j.report.Failed)
+		}
 		body.leave()
 		w.Header().Set("Content-Type", "application/json")
 		return j.report.write(stream)

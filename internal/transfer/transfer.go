@@ -19,6 +19,8 @@ type Options struct {
 	Catalog *catalog.Catalog
 	Guard   *access.Guard
 	Now     func() time.Time
+	// Finished, if set, is told of each import that was no dry run.
+	Finished func(owner string, imported, skipped, failed int)
 	// Forecast returns a function that refuses links once they would no longer fit
 	// beside the bytes that their import holds. It is nil if links take no memory here.
 	Forecast func() func(l shortener.Link, held int64) error

@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 )
 
@@ -16,7 +18,7 @@ const eightRules = `[{"if":{"system":["chromeos"]},"longUrl":"https://example.co
 	{"if":{"until":"2001-01-01T00:00:00Z"},"longUrl":"https://example.com/7"},
 	{"if":{"from":"2999-01-01T00:00:00Z"},"longUrl":"https://example.com/8"}]`
 
-// features measures what rules cost a redirect.
+// features measures what rules and the click stream cost a redirect.
 func (b *bench) features() error {
 	s, err := b.startFilled()
 	if err != nil {
@@ -31,5 +33,19 @@ func (b *bench) features() error {
 		return err
 	}
 	printTable(loads...)
+
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
+	defer receiver.Close()
+	streaming, err := b.startFilled("-click-stream", receiver.URL, "-webhook-secret", "whsec_"+strings.Repeat("A", 32))
+	if err != nil {
+		return err
+	}
+	loads = []*load{redirects("Default flags", s), redirects("With a signed `-click-stream`", streaming)}
+	if err := b.compare(loads...); err != nil {
+		return err
+	}
+	printTable(loads...)
+	fmt.Printf("- Dropped from the stream: %s, and %s before it, of %s\n",
+		streaming.metric("urlshort_events_dropped_total"), streaming.metric("urlshort_clicks_dropped_total"), streaming.metric("urlshort_redirects_total"))
 	return nil
 }

@@ -1,0 +1,91 @@
+package events
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"example.com/urlshort/internal/clicks"
+	"example.com/urlshort/internal/link"
+)
+
+const (
+	// A batch is sent at this interval, or sooner if it is full. Stores of columns
+	// want few inserts, and a click is to arrive within 2 s.
+	batchEvery = time.Second
+	maxBatch   = 1 << 20
+)
+
+// A Stream posts clicks, as batches of JSON lines.
+type Stream struct {
+	outbox *outbox
+	origin string // begins each click's id, and tells this process from every other
+
+	mu          sync.Mutex
+	batch       []byte
+	lines, sent int
+}
+
+// NewStream returns a stream, which someone must Run.
+func NewStream(opts Options) *Stream {
+	return &Stream{outbox: newOutbox(opts, "application/x-ndjson"), origin: rand.Text()[:16]}
+}
+
+// Add is a clicks.Sink.
+func (s *Stream) Add(batch []clicks.Click) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range batch {
+		s.lines++
+		if s.batch = s.appendLine(s.batch, &batch[i]); len(s.batch) >= min(maxBatch, s.outbox.MaxBytes/4) {
+			s.send()
+		}
+	}
+}
+
+func (s *Stream) appendLine(b []byte, c *clicks.Click) []byte {
+	b = strconv.AppendInt(append(append(append(b, `{"id":"`...), s.origin...), '-'), int64(s.sent+s.lines), 10)
+	b = strconv.AppendInt(append(b, `","at":`...), c.At, 10)
+	b = strconv.AppendBool(append(b, `,"bot":`...), c.Agent.Bot)
+	domain, code := link.Split(string(c.Code))
+	referrer := c.ReferrerName()
+	if c.Agent.Bot { // of a bot, nothing more is read
+		referrer = "unknown"
+	}
+	for _, member := range [...][2]string{
+		{`,"code":`, code}, {`,"domain":`, domain}, {`,"owner":`, string(c.Owner)}, {`,"country":`, c.Country.String()}, {`,"referrer":`, referrer},
+		{`,"device":`, c.Agent.Device.String()}, {`,"browser":`, c.Agent.Browser.String()}, {`,"system":`, c.Agent.System.String()},
+	} {
+		b = link.AppendQuoted(append(b, member[0]...), member[1])
+	}
+	return append(b, "}\n"...)
+}
+
+func (s *Stream) send() {
+	if s.lines > 0 {
+		s.outbox.add(slices.Clone(s.batch), s.lines)
+		s.batch, s.lines, s.sent = s.batch[:0], 0, s.sent+s.lines
+	}
+}
+
+// Run sends clicks until ctx is done, and then tries briefly with what is left.
+func (s *Stream) Run(ctx context.Context) {
+	delivering, stop := context.WithCancel(context.Background())
+	go func() {
+		defer stop()
+		for tick, done := time.Tick(batchEvery), false; !done; {
+			select {
+			case <-tick:
+			case <-ctx.Done():
+				done = true
+			}
+			s.mu.Lock()
+			s.send()
+			s.mu.Unlock()
+		}
+	}()
+	s.outbox.Run(delivering)
+}
