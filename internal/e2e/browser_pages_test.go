@@ -156,12 +156,15 @@ func TestBrowserWithoutJavaScript(t *testing.T) {
 }
 
 // faults lists what would keep someone from using the page: a sideways scroll,
-// a control without a name, or text with a contrast below 4.5 (WCAG 2, level AA).
+// a control without a name, a target cut too short, or text with a contrast below 4.5 (WCAG 2, level AA).
 const faults = `(() => {
 	const found = [], all = (selector) => [...document.querySelectorAll(selector)].filter(e => e.checkVisibility());
 	if (document.documentElement.scrollWidth > document.documentElement.clientWidth) found.push("scrolls sideways");
 	for (const e of all("a, button, input, select")) {
 		if (!(e.ariaLabel || e.labels?.length || e.matches("a, button") && e.textContent.trim())) found.push("no name: " + e.outerHTML);
+	}
+	for (const e of all(".route > .clip")) {
+		if (e.scrollWidth > e.clientWidth && e.clientWidth < 240) found.push("too little of the target: " + e.outerHTML);
 	}
 	const light = (colour) => colour.match(/[\d.]+/g).slice(0, 3).map(v => v / 255)
 		.reduce((sum, v, i) => sum + [0.2126, 0.7152, 0.0722][i] * (v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4), 0.05);
@@ -192,10 +195,11 @@ func TestBrowserPagesFitAPhoneInLightAndDark(t *testing.T) {
 
 	for path, status := range map[string]int{
 		"/?new=" + long: 200, "/-/links": 200, "/-/links?tag=none": 200, page: 200, "/-/links/off?range=1y&done=saved": 200,
-		page + "/edit": 200, page + "/delete": 200, "/-/transfer": 200, "/none": 404, "/off": 410, "/bad": 403,
+		page + "/edit": 200, page + "/delete": 200, "/-/transfer": 200, "/-/tags": 200, "/-/bookmarklet": 200,
+		"/-/bulk?action=expire&all=on": 200, "/-/bulk?action=rename&all=on&tag=" + long: 200, "/none": 404, "/off": 410, "/bad": 403,
 	} {
 		b.open(status, p.URL+path)
-		evaluate[chromedp.Void](b, `document.querySelectorAll("details").forEach(d => d.open = true)`)
+		evaluate[chromedp.Void](b, `document.querySelectorAll("details").forEach(d => d.open = true); document.querySelector(".pick")?.click()`)
 		for _, scheme := range []string{"light", "dark"} {
 			call(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
 			assert.Empty(t, evaluate[[]string](b, faults), "%s in %s", path, scheme)

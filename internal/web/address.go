@@ -1,6 +1,7 @@
 package web
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -14,15 +15,20 @@ import (
 
 const listPath = "/-/links"
 
-// address adds to a path those of the names and values, given in turn, whose value is not empty.
+// address adds valuesOf(query) to a path.
 func address(path string, query ...string) string {
-	params := url.Values{}
-	for pair := range slices.Chunk(query, 2) {
+	return strings.TrimSuffix(path+"?"+valuesOf(query...).Encode(), "?")
+}
+
+// valuesOf returns those of the names and values, given in turn, whose value is not empty.
+func valuesOf(pairs ...string) url.Values {
+	values := url.Values{}
+	for pair := range slices.Chunk(pairs, 2) {
 		if pair[1] != "" {
-			params.Add(pair[0], pair[1])
+			values.Add(pair[0], pair[1])
 		}
 	}
-	return strings.TrimSuffix(path+"?"+params.Encode(), "?")
+	return values
 }
 
 // here returns the address that was asked for, without its notice.
@@ -45,11 +51,7 @@ func (s *Site) here(r *server.Request) string {
 func (s *Site) seeOther(w http.ResponseWriter, to, done string, about ...string) error {
 	page := ownPage(to)
 	query := page.Query()
-	for pair := range slices.Chunk(append(about, "done", done), 2) {
-		if pair[1] != "" {
-			query.Set(pair[0], pair[1])
-		}
-	}
+	maps.Copy(query, valuesOf(append(about, "done", done)...))
 	page.RawQuery = query.Encode()
 	w.Header().Set("Location", s.base+page.String())
 	w.WriteHeader(http.StatusSeeOther)

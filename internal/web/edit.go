@@ -24,7 +24,7 @@ func (s *Site) changePage(r *server.Request, verb string) (changePage, error) {
 	_, code := link.Split(l.Code)
 	in := s.frame(r, "links", verb+" "+code)
 	shown := s.row(r, in, l)
-	shown.Back = ownAddress(r.URL.Query().Get("next"), linkAddress(l.Code, ""))
+	shown.Back = ownAddress(r.URL.Query().Get("next"), linkAddress(r, l.Code, ""))
 	return changePage{in, shown, settingsForm(r.View(l), in.Zone)}, nil
 }
 

@@ -57,28 +57,42 @@ func (s *Site) withOtherFaults(r *server.Request, refusal error, before shortene
 		if in.Is(link.Salted) || in.Text(&wanted) == in.Text(&was) {
 			continue
 		}
-		alone := shortener.Link{Settings: shortener.Settings{URL: "https://example.invalid/"}}
+		var alone shortener.Link
 		if set, err := in.Parse(in.Text(&wanted)); err == nil {
 			set(&alone)
 		}
-		if _, err := s.opts.Service.Prepare(r.Actor(), alone); err != nil && server.ProblemOf(err).Field == in.Name {
+		if err := s.check(r, alone.Settings); err != nil && server.ProblemOf(err).Field == in.Name {
 			errs = append(errs, err)
-		} else if s.opts.Service.Status(alone) == shortener.StatusExpired { // which an import may be
-			errs = append(errs, errPastExpiry)
 		}
 	}
 	return errors.Join(errs...)
 }
 
-var errPastExpiry = shortener.Errorf(shortener.InvalidField, "expiresAt", "The expiry is in the past. Give a later time, or none.")
+// anyTarget stands in for a target that is not in question.
+const anyTarget = "https://example.invalid/"
+
+// check says what the service would say of a new link with these settings.
+func (s *Site) check(r *server.Request, settings shortener.Settings) error {
+	settings.URL = cmp.Or(settings.URL, anyTarget)
+	if !settings.ExpiresAt.IsZero() && !settings.ExpiresAt.After(s.opts.Now()) { // Prepare allows that, for imports
+		return shortener.Errorf(shortener.InvalidField, "expiresAt", "The expiry is in the past. Give a later time, or none.")
+	}
+	_, err := s.opts.Service.Prepare(r.Actor(), shortener.Link{Settings: settings})
+	return err
+}
 
 // aliasFault says why an alias cannot be had, as far as can be told without claiming it.
-func (s *Site) aliasFault(r *server.Request, alias string) error {
-	_, err := s.opts.Service.Prepare(r.Actor(), shortener.Link{Code: alias, Settings: shortener.Settings{URL: "https://example.invalid/"}})
+func (s *Site) aliasFault(r *server.Request, asked string) error {
+	host, alias := link.Split(asked)
+	if alias == "" {
+		return nil
+	}
+	code := link.Join(r.DomainNamed(host), alias)
+	_, err := s.opts.Service.Prepare(r.Actor(), shortener.Link{Code: code, Settings: shortener.Settings{URL: anyTarget}})
 	if shortener.ReasonOf(err) == shortener.InvalidAlias {
 		return link.Blame("customAlias", err)
 	}
-	if _, err := s.opts.Service.Get(r.Context(), alias); alias != "" && err == nil {
+	if _, err := s.opts.Service.Get(r.Context(), code); err == nil {
 		return shortener.Errorf(shortener.AliasTaken, "customAlias", "This alias is taken. Choose another.")
 	}
 	return nil

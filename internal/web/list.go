@@ -1,55 +1,85 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
-	"strings"
+	"slices"
 
 	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/server"
 )
 
-// pageSize is the API's default too.
-const pageSize = 50
+const (
+	pageSize     = 50  // the API's default too
+	mostFollowed = 100 // the length of the list by hits, which is one page
+)
+
+// A filter is the conditions of a list, as its form has them.
+type filter struct{ Search, Tag, Status, Domain, Owner string }
+
+// filterOf takes q for search, as the addresses of earlier versions have it.
+func filterOf(f form) filter {
+	return filter{cmp.Or(f.get("search"), f.get("q")), f.get("tag"), f.get("status"), f.get("domain"), f.get("owner")}
+}
+
+func (f filter) pairs() []string {
+	return []string{"search", f.Search, "tag", f.Tag, "status", f.Status, "domain", f.Domain, "owner", f.Owner}
+}
+
+// Values returns the conditions that are set.
+func (f filter) Values() url.Values { return valuesOf(f.pairs()...) }
+
+// Words describes each condition that is set.
+func (f filter) Words() (words []string) {
+	for _, condition := range [][2]string{
+		{"search", f.Search}, {"tag", f.Tag}, {"status", stateOf(f.Status)}, {"domain", f.Domain}, {"owner", f.Owner},
+	} {
+		if condition[1] != "" {
+			words = append(words, condition[0]+": "+condition[1])
+		}
+	}
+	return words
+}
 
 type listPage struct {
 	frame
-	Text, Tag     string
-	Rows          []row
-	Newest, Older string // the addresses of those pages, if this is not the one or the last
+	Filter filter
+	ByHits bool
+	States []option
+	Hosts  []string // of the domains
+	Rows   []row
+	Cut    bool // the list by hits may leave some out
+
+	Newest, Newer, Older string // the addresses of those pages, if there are any
 }
 
 // list asks for one page and no total, so that it costs the same however many links there are.
 func (s *Site) list(w http.ResponseWriter, r *server.Request) error {
-	params := r.URL.Query()
-	query := catalog.Query{
-		Caller: r.Actor(), Cursor: params.Get("cursor"), Limit: pageSize, Reserve: r.Reserve,
-		Filter: catalog.Filter{Text: strings.TrimSpace(params.Get("q")), Tag: strings.TrimSpace(params.Get("tag"))},
+	asked := form{values: r.URL.Query()}
+	page := listPage{frame: s.frame(r, "links", "My links"), Filter: filterOf(asked), ByHits: asked.get("sort") == "hits", States: states}
+	if page.Hosts = r.Hosts(); page.Filter.Domain != "" && !slices.Contains(page.Hosts, page.Filter.Domain) {
+		page.Hosts = append(page.Hosts, page.Filter.Domain) // it is no longer served, but its links are kept
 	}
-	page := listPage{frame: s.frame(r, "links", "My links"), Text: query.Text, Tag: query.Tag}
-	// People paste the whole short link, of which only the code is searched.
-	if _, code, ok := strings.Cut(query.Text, bare(page.BaseURL)+"/"); ok {
-		if code, err := url.PathUnescape(code); err == nil {
-			query.Text = code
-		}
+	matching, err := r.FilterOf(page.Filter.Values())
+	if err != nil {
+		return err
+	}
+	query := catalog.Query{Caller: r.Actor(), Filter: matching, Cursor: asked.get("cursor"), Limit: pageSize, Reserve: r.Reserve}
+	if page.ByHits {
+		query.ByHits, query.Cursor, query.Limit = true, "", mostFollowed
 	}
 	found, err := s.opts.Lister.List(r.Context(), query)
 	if err != nil {
 		return err
 	}
-	page.Rows = s.rows(r, page.frame, found.Links)
+	page.Rows, page.Cut = s.rows(r, page.frame, found.Links), len(found.Links) == mostFollowed
 
 	at := func(cursor string) string {
-		to := url.Values{}
-		for name, value := range map[string]string{"q": page.Text, "tag": page.Tag, "cursor": cursor} {
-			if value != "" {
-				to.Set(name, value)
-			}
-		}
-		return s.base + (&url.URL{Path: "/-/links", RawQuery: to.Encode()}).RequestURI()
+		return s.base + address(listPath, append(page.Filter.pairs(), "cursor", cursor)...)
 	}
-	if query.Cursor != "" {
-		page.Newest = at("")
+	if found.Previous != "" {
+		page.Newest, page.Newer = at(""), at(found.Previous)
 	}
 	if found.Next != "" {
 		page.Older = at(found.Next)

@@ -1,9 +1,11 @@
 package web
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
@@ -19,6 +21,11 @@ var notices = map[string]string{
 	"disabled": "Disabled {links}.",
 	"enabled":  "Enabled {links}.",
 	"deleted":  "Deleted {links}.",
+	"tagged":   "Changed the tags of {links}.",
+	"renamed":  "Renamed the tag on {links}.",
+	"untagged": "Removed the tag from {links}.",
+	"expiry":   "Changed the expiry of {links}.",
+	"handed":   "Handed over {links}.",
 	"signedIn": "You are signed in again. Start the download once more.",
 }
 
@@ -29,10 +36,12 @@ func (s *Site) notice(r *server.Request, in frame) string {
 		return ""
 	}
 	if n, err := strconv.ParseUint(query.Get("links"), 10, 64); err == nil {
-		what = count(n) + " " + plural(n, "link")
-	} else if code := query.Get("link"); code != "" {
+		return withLinks(text, n)
+	}
+	if code := query.Get("link"); code != "" {
 		l, err := r.OwnLink(code)
-		if err == nil || shortener.ReasonOf(err) == shortener.Gone {
+		domain, _ := link.Split(code)
+		if err == nil || shortener.ReasonOf(err) == shortener.Gone && (domain == "" || slices.Contains(r.Hosts(), domain)) {
 			prefix, code := shortName(r, code)
 			what = prefix + code
 		}
@@ -41,4 +50,8 @@ func (s *Site) notice(r *server.Request, in frame) string {
 		}
 	}
 	return strings.TrimSpace(strings.Replace(text, "{links}", what, 1))
+}
+
+func withLinks(text string, n uint64) string {
+	return strings.Replace(text, "{links}", count(n)+" "+plural(n, "link"), 1)
 }

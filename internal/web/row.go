@@ -32,7 +32,8 @@ type row struct {
 
 	Created, Starts, Expires string
 
-	base string
+	base    string
+	request *server.Request
 }
 
 // states are the statuses as the pages name them, in the order of the filter.
@@ -57,7 +58,7 @@ func (s *Site) row(r *server.Request, in frame, l shortener.Link) row {
 	shown := row{
 		View: view, Name: cmp.Or(strings.TrimSpace(l.Title), hostOf(view.URL), view.URL),
 		State: stateOf(string(view.Status)), Age: age(l.CreatedAt, s.opts.Now(), in.Zone),
-		Anchor: "link-" + digest(l.Code), Back: in.Here, base: s.base,
+		Anchor: "link-" + digest(l.Code), Back: in.Here, base: s.base, request: r,
 		Created: moment(l.CreatedAt, in.Zone), Starts: moment(l.NotBefore, in.Zone), Expires: moment(l.ExpiresAt, in.Zone),
 		Doom: moment(s.sweptAt(view), in.Zone),
 	}
@@ -117,13 +118,16 @@ func (r row) advice() (text string) {
 
 // At returns the address of one of the link's pages. See linkAddress.
 func (r row) At(action string, query ...string) string {
-	return r.base + linkAddress(r.Code, action, query...)
+	return r.base + linkAddress(r.request, r.Code, action, query...)
 }
 
 // linkAddress returns, after the base path, the address of a link's page or of
 // an action under it. Query has names and values in turn.
-func linkAddress(stored, action string, query ...string) string {
+func linkAddress(r *server.Request, stored, action string, query ...string) string {
 	domain, code := link.Split(stored)
+	if domain == "" && r.Domain() != "" { // or it would be looked for on the domain that shows the page
+		domain = r.Hosts()[0]
+	}
 	return address(strings.TrimSuffix(listPath+"/"+url.PathEscape(code)+"/"+action, "/"), append(query, "domain", domain)...)
 }
 

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"net/url"
@@ -34,17 +35,15 @@ func (s *Site) askForKey(w http.ResponseWriter, r *server.Request) error {
 func (s *Site) interrupt(w http.ResponseWriter, r *server.Request, f form) error {
 	held := url.Values{}
 	switch {
+	case r.URL.Query().Has("format"): // a download would leave the sign-in form on the screen
+		from := listPath
+		if referrer, err := url.Parse(r.Referer()); err == nil && referrer.Path != "" {
+			from = strings.TrimPrefix(referrer.RequestURI(), s.base)
+		}
+		held = valuesOf("next", cmp.Or(f.get("next"), from), "done", "signedIn")
 	case r.Method == http.MethodPost:
 		maps.Copy(held, f.values)
 		held.Set("resume", s.here(r))
-	case r.URL.Query().Has("format"): // a download would leave the sign-in form on the screen
-		from, _ := url.Parse(r.Referer())
-		if from != nil && from.Path != "" {
-			held.Set("next", strings.TrimPrefix(from.RequestURI(), s.base))
-			held.Set("done", "signedIn")
-			break
-		}
-		fallthrough
 	default:
 		held.Set("next", s.here(r))
 	}

@@ -199,7 +199,8 @@ func (s *Suite) TestPagesUnderABasePath() {
 	const markup = `<x-y>'`
 	srv.As(keys.Admin).Create(`{"longUrl":"https://example.com/` + markup + `","alias":"x","title":"` + markup + `","tags":["` + markup + `"]}`)
 	browser := s.signedIn(srv, keys.Admin)
-	for _, path := range []string{"/?new=x", "/-/links", "/-/links?q=" + markup + "&tag=" + markup, "/-/links/x", "/-/links/x/edit", "/-/links/x/delete", "/-/transfer"} {
+	for _, path := range []string{"/?new=x", "/-/links", "/-/links?q=" + markup + "&tag=" + markup, "/-/links/x", "/-/links/x/edit", "/-/links/x/delete", "/-/transfer",
+		"/-/tags", "/-/bulk?action=rename&all=on&tag=" + markup, "/-/bulk?action=export&code=x"} {
 		page := browser.Get("/g%20o" + path)
 		s.Equal(http.StatusOK, page.Status, path)
 		s.NotContains(page.Body, "<x-y", path)
@@ -232,7 +233,7 @@ func (s *Suite) TestPageListsAndSearches() {
 		s.Contains(page, "example.com/first", path)
 		s.NotContains(page, "example.com/later", path)
 	}
-	s.Contains(browser.Get("/-/links?q=nothing").Body, "No link matches")
+	s.Contains(browser.Get("/-/links?search=nothing").Body, "No link matches")
 }
 
 // TestPageWithoutAnalytics checks that the hits are still shown, and no empty chart.

@@ -24,21 +24,24 @@
       rows: [row, row?.nextElementSibling, row?.previousElementSibling].map((near) => near?.id),
       top: row?.getBoundingClientRect().top,
       scrollY,
-      ticked: [...document.querySelectorAll(".pick:checked")].map((box) => box.value),
+      ticked: [...document.querySelectorAll("#links :checked")].map((box) => box.id || box.value),
     })));
   });
 
-  const wentBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-  if (place && (notice || location.hash || wentBack)) {
+  const wentBack = performance.getEntriesByType("navigation")[0]?.type !== "navigate"; // forms.js may make a reload of it
+  const cancelled = place?.control === "bulk" && document.referrer.endsWith("/-/bulk");
+  if (place && (notice || location.hash || wentBack || cancelled)) {
     if (place.control !== "bulk" || !notice) {
-      for (const box of document.querySelectorAll(".pick")) box.checked = place.picked.includes(box.value);
+      for (const box of document.querySelectorAll("#links [type=checkbox]")) box.checked = place.ticked.includes(box.id || box.value);
     }
     const restore = () => {
       const row = place.rows.map(byId).find(Boolean);
       scrollTo(0, row ? scrollY + row.getBoundingClientRect().top - place.top : place.scrollY);
       // If the row has left the list, one more Enter must not act on its neighbour.
       const left = place.rows[0] && row?.id !== place.rows[0];
-      (left ? row : (row ?? document).querySelector(`[data-control="${place.control}"]`))?.focus({ preventScroll: true });
+      const control = left ? null : (row ?? document).querySelector(`[data-control="${place.control}"]`);
+      const onScreen = [...document.querySelectorAll(".row")].find((near) => near.getBoundingClientRect().top > 0);
+      (control?.offsetParent ? control : row ?? onScreen)?.focus({ preventScroll: true });
     };
     restore();
     addEventListener("pageshow", restore, { once: true }); // the browser has its own go at the anchor until then
