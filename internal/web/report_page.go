@@ -96,7 +96,7 @@ func (s *Site) reportsPage(w http.ResponseWriter, r *server.Request) error {
 	for _, l := range summary.Links {
 		if l.Clicks > 0 {
 			row := newTableRow(cmp.Or(l.Title, l.Code), l.Clicks, summary.Clicks)
-			row.Aside, row.Page = bare(l.ShortURL), s.base+linkAddress(link.Join(l.Domain, l.Code), "", "range", page.Span.Key)
+			row.Aside, row.Page = bare(l.ShortURL), s.base+linkAddress(r, link.Join(l.Domain, l.Code), "", "range", page.Span.Key)
 			links = append(links, row)
 		}
 	}
