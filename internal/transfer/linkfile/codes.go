@@ -15,21 +15,21 @@ import (
 	"example.com/urlshort/shortener"
 )
 
-// codes returns the stored codes of a row, each once. A row that needs a
+// appendCodes appends the stored codes of a row, each once. A row that needs a
 // generated key has one, in which only the domain is set.
-func (f *File) codes(r *row) (codes []string) {
+func (f *File) appendCodes(codes []string, r *row) []string {
 	code, short, domain := r.text(f.code), r.text(f.shortURL), f.domainOf(r)
 	_, path, hasHost := cutHost(short)
-	if last := path[strings.LastIndexByte(path, '/')+1:]; code != "" && code[0] <= '9' && sameNumber(code, last) {
+	if last := path[strings.LastIndexByte(path, '/')+1:]; hasHost && code != "" && code[0] <= '9' && sameNumber(code, last) {
 		code = last // a spreadsheet turns the code 007 into 7, and leaves the short URL alone
 	}
 	if f.product == urlshort {
-		return []string{link.Join(domain, code)}
+		return append(codes, link.Join(domain, code))
 	}
 	texts := []string{cmp.Or(code, short)}
-	switch plain := unescape(strings.Trim(code, "/")); {
+	switch {
 	case code == "" || !hasHost || short == r.text(f.target):
-	case !strings.HasSuffix("/"+unescape(path), "/"+plain):
+	case !strings.HasSuffix("/"+unescape(path), "/"+unescape(strings.Trim(code, "/"))):
 		// "Keyword" may be a campaign's, and a spreadsheet turns mar1 into 1-Mar.
 		// The short URL is what was printed, so it must go on working.
 		if path != "" && !isURL(code) {
@@ -41,11 +41,12 @@ func (f *File) codes(r *row) (codes []string) {
 	}
 
 	for _, text := range append(texts, r.items(f.otherCodes)...) {
+		if text == "" {
+			continue
+		}
 		stored := f.codeOf(text, domain)
 		on, code := link.Split(stored)
 		switch domain = on; {
-		case text == "":
-			continue
 		case code == "" || f.product == dub && code == "_root":
 			r.fail(shortener.InvalidAlias, "%s is a domain's home page, which is not a link here. The server's -root-url says where that sends visitors.", quote(text))
 		case f.product == dub && strings.Contains(code, "xn--"): // people type one spelling, and its QR codes have the other
@@ -57,8 +58,8 @@ func (f *File) codes(r *row) (codes []string) {
 			codes = append(codes, stored)
 		}
 	}
-	if codes == nil {
-		return []string{link.Join(domain, "")}
+	if len(codes) == 0 {
+		return append(codes, link.Join(domain, ""))
 	}
 	return codes
 }
@@ -87,11 +88,11 @@ func (f *File) domainOf(r *row) string {
 
 // codeOf reads "abc", "/abc/", "old.example/abc" or "https://old.example/abc".
 func (f *File) codeOf(text, domain string) string {
-	if stored, ours := f.ourCode(text); ours {
-		return stored
-	}
 	_, path, hasHost := cutHost(text)
 	if hasHost {
+		if stored, ours := f.ourCode(text); ours {
+			return stored
+		}
 		path = strings.TrimPrefix(path, f.folder)
 	}
 	return join(domain, path)
@@ -135,7 +136,7 @@ func (f *File) nameOf(r *row, l *shortener.Link, stored string) string {
 	case isURL(l.URL):
 		other, _ = f.ourCode(l.URL)
 	}
-	if on, code := link.Split(other); on != domain || code == "" || strings.ContainsAny(l.URL, "?#") {
+	if on, code := link.Split(other); code == "" || on != domain || strings.ContainsAny(l.URL, "?#") {
 		return ""
 	}
 	// A name has no limits of its own, and these must not be dropped in silence.
@@ -162,11 +163,12 @@ func sameNumber(a, b string) bool {
 func cutHost(text string) (host, path string, ok bool) {
 	rest := text
 	if ok = isURL(text); ok {
-		_, rest, _ = strings.Cut(text, "//")
+		rest = text[strings.IndexByte(text, '/')+2:]
 	}
 	host, path, found := strings.Cut(rest, "/")
-	if dot := strings.LastIndexByte(host, '.'); !ok && found && dot > 0 && !strings.Contains(host, " ") {
-		ok = strings.ContainsFunc(host[dot:], unicode.IsLetter) // "v1.2/docs" has none
+	if !ok && found && !strings.Contains(host, " ") {
+		dot := strings.LastIndexByte(host, '.')
+		ok = dot > 0 && strings.ContainsFunc(host[dot:], unicode.IsLetter) // "v1.2/docs" has none
 	}
 	if !ok {
 		host, path = "", text

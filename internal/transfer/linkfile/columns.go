@@ -124,7 +124,7 @@ func (t *table) recognise() product {
 		return shlink
 	case t.has("key", "url", "shortlink"), t.has("key", "url", "domain", "archived"), t.has("shortlink", "destinationurl", "createdat"):
 		return dub
-	case t.has("short", "long") && (t.has("lastedit") || t.format == "jsonl"):
+	case t.has("short", "long") && (t.has("lastedit") || t.separator == 0 && t.has("created")):
 		return golink
 	case t.has("url", "title", "timestamp") && (t.has("keyword") || t.has("shorturl")):
 		return yourls

@@ -285,7 +285,10 @@ func isPath(s string) bool {
 func isIP(s string) bool    { _, err := netip.ParseAddr(s); return err == nil }
 func isCount(s string) bool { _, ok := parseCount(norm.NFKC.String(s)); return ok }
 
-func isStatus(s string) bool { return slices.Contains([]string{"301", "302", "307", "308"}, s) }
+func isStatus(s string) bool {
+	n, _ := parseCount(norm.NFKC.String(s))
+	return n == 301 || n == 302 || n == 307 || n == 308
+}
 
 func isDate(s string) bool {
 	s = norm.NFKC.String(s)

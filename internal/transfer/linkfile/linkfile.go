@@ -19,6 +19,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -89,6 +90,7 @@ func Read(body io.Reader, opts Options) (*File, error) {
 	if err := f.bind(); err != nil {
 		return f, err
 	}
+	f.plain = slices.DeleteFunc(f.plain, func(b *binding) bool { return b.columns == nil })
 	return f, f.look()
 }
 

@@ -48,7 +48,11 @@ func (c cell) value() string {
 	if c.text == "" {
 		return ""
 	}
-	switch text := strings.ToLower(trim(norm.NFKC.String(c.text))); text {
+	text := trim(c.text)
+	if utf8.RuneCountInString(text) < len(text) {
+		text = trim(norm.NFKC.String(text))
+	}
+	switch text = strings.ToLower(text); text {
 	case "null", `\n`, "nil", "none", "n/a", "-", "–", "—", "never", "unlimited", "0000-00-00 00:00:00":
 		return ""
 	default:
@@ -57,45 +61,47 @@ func (c cell) value() string {
 }
 
 func isYes(s string) bool {
-	return slices.Contains([]string{"true", "1", "yes", "t", "y", "on", "x", "wahr", "vrai", "verdadero"}, s)
+	return slices.Contains([]string{"true", "1", "1.0", "yes", "t", "y", "on", "x", "wahr", "vrai", "verdadero"}, s)
 }
 
 func isNo(s string) bool {
-	return slices.Contains([]string{"false", "0", "no", "f", "n", "off", "falsch", "faux", "falso"}, s)
+	return slices.Contains([]string{"false", "0", "0.0", "no", "f", "n", "off", "falsch", "faux", "falso"}, s)
 }
 
 // items returns the parts of a list: a JSON array, or text divided by bars or,
 // failing those, by commas and semicolons.
-func (r *row) items(b *binding) (items []string) {
-	text := strings.TrimSpace(r.cell(b).text)
-	parts := strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' })
-	if strings.HasPrefix(text, "[") && (r.cell(b).literal || json.Valid([]byte(text)) && strings.Contains(text, `"`)) {
-		parts = func(yield func(string) bool) {
-			for m := range membersOf(text) {
-				if m.value[0] == '{' { // as Dub has a tag
-					var tag struct{ Name string }
-					_ = json.Unmarshal([]byte(m.value), &tag)
-					m.value = tag.Name
-				} else if m.value[0] == '[' {
-					r.fail(malformed, "The value of %s holds something other than text.", b.Name)
-				} else if m.value = unquote(m.value); m.value == "null" && !strings.Contains(text, `"null"`) {
-					continue
-				}
-				if !yield(m.value) {
-					return
-				}
-			}
-		}
-	} else if strings.Contains(text, "|") {
-		parts = strings.SplitSeq(text, "|")
+func (r *row) items(b *binding) []string {
+	c := r.cell(b)
+	text := strings.TrimSpace(c.text)
+	if text == "" {
+		return nil
 	}
-	for item := range parts {
+	var items []string
+	add := func(item string) bool {
 		if item = strings.TrimSpace(item); item != "" && !slices.Contains(items, item) {
-			if items = append(items, item); len(items) > maxItems {
-				r.fail(shortener.InvalidField, "%s has more than %d items, which no link may have.", b.Name, maxItems)
-				return nil
-			}
+			items = append(items, item)
 		}
+		return len(items) <= maxItems
+	}
+	switch {
+	case text[0] == '[' && (c.literal || json.Valid([]byte(text)) && strings.Contains(text, `"`)):
+		membersOf(text)(func(m member) bool {
+			var tag struct{ Name string } // as Dub has one
+			if m.value[0] == '[' || m.value[0] == '{' && json.Unmarshal([]byte(m.value), &tag) != nil {
+				r.fail(malformed, "The value of %s holds something other than text.", b.Name)
+			}
+			if m.value[0] == '{' || m.value == "null" {
+				return add(tag.Name)
+			}
+			return add(unquote(m.value))
+		})
+	case strings.Contains(text, "|"):
+		strings.SplitSeq(text, "|")(add)
+	default:
+		strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' })(add)
+	}
+	if len(items) > maxItems {
+		r.fail(shortener.InvalidField, "%s has more than %d items, which no link may have.", b.Name, maxItems)
 	}
 	return items
 }
@@ -115,9 +121,9 @@ func (f *File) records(r *row, yield func(Record) bool) bool {
 		r.fail(malformed, "A quote joins this line and the next into one row, though they look like rows of their own. Remove the stray quotes, and send those lines again.")
 	}
 	record := Record{Line: r.line, packed: r.packed}
-	var codes []string
+	codes := make([]string, 0, 2)
 	if r.err == nil {
-		codes = f.codes(r)
+		codes = f.appendCodes(codes, r)
 		record.Link = f.link(r)
 		record.SameAs = f.nameOf(r, &record.Link, codes[0])
 	}
@@ -148,12 +154,8 @@ func (f *File) link(r *row) shortener.Link {
 		f.set(r, l, "forwardPath", "true")
 	}
 	for _, b := range f.plain {
-		if c := r.cell(b); c.text == "" {
-			continue
-		} else if b.Name == "tags" {
-			l.Tags = r.items(b)
-		} else if text, ok := f.spell(r, b, c); ok {
-			r.apply(b.Field, l, text)
+		if c := r.cell(b); c.text != "" {
+			f.read(r, b, c, l)
 		}
 	}
 	if l.Hits > math.MaxInt64+1 {
@@ -177,30 +179,41 @@ func (f *File) link(r *row) shortener.Link {
 	return *l
 }
 
-// spell returns a cell as its field's Parse takes it, or false if it holds nothing.
-func (f *File) spell(r *row, b *binding, c cell) (string, bool) {
-	switch b.Kind {
-	case link.Number:
-		n, ok := parseCount(c.value())
-		if !ok && c.value() != "" && (c.value() != "-1" || b.Name != "maxHits") { // Snapp's "no limit"
-			r.fail(shortener.InvalidField, "%s must be a whole number, and is %s.", b.Name, quote(c.text))
-		}
-		return strconv.FormatUint(n, 10), n > 0
-	case link.Flag:
-		return strconv.FormatBool(r.flag(b)), c.value() != ""
-	case link.Time:
-		t, ok := parseDate(c.value(), f.opts.Zone, f.order)
+// read sets a field, from any spelling that its kind has in other people's files.
+func (f *File) read(r *row, b *binding, c cell, l *shortener.Link) {
+	switch {
+	case b.Name == "tags":
+		l.Tags = r.items(b)
+	case b.Name == "title":
+		r.text(b)
+		l.Title = c.text
+	case b.Kind == link.Text:
+		r.apply(b.Field, l, r.text(b))
+	case b.Kind == link.Time:
+		t, ok := parseDate(c.text, f.opts.Zone, f.order)
 		if !ok && c.value() != "" {
-			r.fail(shortener.InvalidField, "%s is %s, which is not a date%s. Write it as 2025-01-31 09:00:00, with an offset such as +01:00 if it has a zone.",
-				b.Name, quote(c.text), f.order.phrase())
+			if t, ok = parseDate(c.value(), f.opts.Zone, f.order); !ok {
+				r.fail(shortener.InvalidField, "%s is %s, which is not a date%s. Write it as 2025-01-31 09:00:00, with an offset such as +01:00 if it has a zone.",
+					b.Name, quote(c.text), f.order.phrase())
+			}
 		}
-		return t.Format(time.RFC3339), !t.IsZero()
-	case link.Text, link.URL:
-		if text := r.text(b); b.Name != "title" {
-			return text, b.Kind == link.Text || c.value() != ""
+		if b.Name == "createdAt" { // which nearly every row has
+			l.CreatedAt = t
+		} else if !t.IsZero() {
+			r.apply(b.Field, l, t.Format(time.RFC3339))
 		}
+	case c.value() == "", b.Name == "maxHits" && c.value() == "-1": // Snapp's "no limit"
+	case b.Kind == link.Number:
+		if n, ok := parseCount(c.value()); !ok {
+			r.fail(shortener.InvalidField, "%s must be a whole number, and is %s.", b.Name, quote(c.text))
+		} else if n > 0 {
+			r.apply(b.Field, l, strconv.FormatUint(n, 10))
+		}
+	case b.Kind == link.Flag:
+		r.apply(b.Field, l, strconv.FormatBool(r.flag(b)))
+	default:
+		r.apply(b.Field, l, trim(c.text))
 	}
-	return c.text, b.Name == "title" || c.value() != ""
 }
 
 // flag reads yes or no, in the words that spreadsheets and databases use.

@@ -28,7 +28,7 @@ func (f *File) look() error {
 	var r row
 	f.passwords = map[*column]bool{}
 	secrets := slices.Concat(f.secret.columns, f.password.columns)
-	times := slices.DeleteFunc(slices.Clone(f.plain), func(b *binding) bool { return b.Kind != link.Time || b.columns == nil })
+	times := slices.DeleteFunc(slices.Clone(f.plain), func(b *binding) bool { return b.Kind != link.Time })
 	folders := false
 	for packed := range f.rows.All() {
 		if f.unpack(&r, packed); f.isComment(&r) {

@@ -57,7 +57,7 @@
 
   // The lists are made once for a file, so that one which is open or has the focus stays so.
   function showChoices({ fields, headings, columns, charset, dateOrder }) {
-    $("charset").options[0].text = `Automatic (${charset})`;
+    $("charset").options[0].text = `Automatic (${charset.replace("windows-1252", "Western").replace(/^utf/, "UTF")})`;
     $("dateOrder").options[0].text = `Automatic${{ dmy: " (3 April)", mdy: " (March 4)" }[dateOrder] ?? ""}`;
     $("import-fields").hidden = fields.length === 0;
     const layout = JSON.stringify([fields, headings]);
@@ -105,7 +105,6 @@
 
   // A result leaves nothing else to press until it is dismissed.
   function setDone(done) {
-    $("import-result").classList.toggle("done", done);
     $("import-drop").hidden = $("import-choices").hidden = done;
     $("import-done").hidden = $("import-dismiss").hidden = !done;
   }
@@ -169,6 +168,12 @@
   });
   form.addEventListener("submit", (event) => event.preventDefault());
   $("import-go").addEventListener("click", () => send(false));
+  // The second half of a double click lands on whatever the result has put there.
+  document.addEventListener("click", (event) => {
+    if (event.detail < 2 || $("import-dismiss").hidden) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, true);
   $("import-dismiss").addEventListener("click", () => {
     form.reset();
     setDone(false);
