@@ -96,6 +96,3 @@ func TestBrowserImportsForAnOwner(t *testing.T) {
 	b.see("#import-heading", "done")
 	assert.Equal(t, "https://example.com/mine", send(t, http.MethodGet, p.URL+"/mine", "").Header.Get("Location"))
 }
-
-	os.WriteFile("/tmp/imp/shot"+n+".png", run(b, chromedp.CaptureScreenshot()), 0o600)
-}

@@ -43,7 +43,7 @@ func anyLink(t *rapid.T) shortener.Link {
 		},
 	}
 	for _, tag := range rapid.SliceOfN(awkward(4), 0, 3).Draw(t, "tags") {
-		if tag = strings.TrimSpace(tag); tag != "" { // as the service keeps them
+		if tag = strings.TrimSpace(tag); tag != "" && !slices.Contains(link.Tags, tag) { // as the service keeps them
 			link.Tags = append(link.Tags, tag)
 		}
 	}

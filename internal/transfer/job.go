@@ -38,7 +38,7 @@ type job struct {
 	caller shortener.Caller
 	file   *linkfile.File
 	held   int64 // what is reserved: mostly the rest of the file
-	report report
+	report *report
 
 	keys     *keygen.Generator // of an import that may be sent again
 	replayed bool
@@ -169,7 +169,7 @@ func (j *job) flush() {
 			j.links = append(j.links, r.Link)
 		}
 	}
-	links, errs := j.links, j.add(j.links)
+	links, errs := j.links, j.addOrShed(j.links)
 	for i := range j.pending {
 		r := &j.pending[i]
 		if r.Err == nil {
@@ -190,6 +190,33 @@ func (j *job) flush() {
 func (j *job) wasMade(code string) bool {
 	_, err := j.Service.Get(j.r.Context(), code)
 	return err == nil
+}
+
+// addOrShed is add that, when memory is full, gives up the end of the file to make
+// room for the rows at hand. Else the rows that cannot fit would crowd out those that can.
+func (j *job) addOrShed(links []shortener.Link) []error {
+	errs := j.add(links)
+	for {
+		var places []int
+		var again []shortener.Link
+		for i, err := range errs {
+			if shortener.ReasonOf(err) == shortener.OutOfMemory {
+				places, again = append(places, i), append(again, links[i])
+			}
+		}
+		if places == nil {
+			return errs
+		}
+		lines, freed := j.file.Shed()
+		if freed == 0 {
+			return errs
+		}
+		j.held -= int64(freed)
+		j.report.failAll(lines, errs[places[0]])
+		for k, err := range j.add(again) {
+			links[places[k]], errs[places[k]] = again[k], err
+		}
+	}
 }
 
 // add stores links, or rehearses that, and leaves each as it is stored.

@@ -47,6 +47,8 @@ type report struct {
 	previous error           // of the row before
 	created  linkfile.Buffer // a line and a code each: no more than the shortest row that the file frees
 	scratch  link.Writer
+	shed     []int // the first lines that were given up unread
+	shedFor  server.Problem
 }
 
 type failure struct {
@@ -55,8 +57,8 @@ type failure struct {
 	Detail string           `json:"detail"`
 }
 
-func newReport(r *server.Request, file *linkfile.File, p params) report {
-	rep := report{r: r, file: file, dryRun: p.dryRun, Errors: []failure{}, Warnings: file.Warnings(), created: linkfile.Buffer{Reserve: r.Hold}}
+func newReport(r *server.Request, file *linkfile.File, p params) *report {
+	rep := &report{r: r, file: file, dryRun: p.dryRun, Errors: []failure{}, Warnings: file.Warnings(), created: linkfile.Buffer{Reserve: r.Hold}}
 	rep.Read.Summary, rep.Read.Sample = file.Summary(), []link.View{}
 	if p.file.OnPage {
 		rep.newCSV = newDownload(r, "line", "shortUrl", "longUrl", "title")
@@ -111,9 +113,18 @@ func (rep *report) fail(r *row) {
 	}
 }
 
+// failAll counts rows that come before all that it was given so far.
+func (rep *report) failAll(lines []int, err error) {
+	rep.Failed += len(lines)
+	rep.shed, rep.shedFor = slices.Clone(append(lines, rep.shed...)[:min(len(lines)+len(rep.shed), maxErrors)]), server.ProblemOf(err)
+}
+
 // write streams the report as JSON, which may be many times the file's size.
 func (rep *report) write(w io.Writer) error {
 	out := bufio.NewWriterSize(w, bufferSize)
+	for _, line := range rep.shed[:min(len(rep.shed), maxErrors-len(rep.Errors))] {
+		rep.Errors = append(rep.Errors, failure{line, rep.shedFor.Reason, rep.shedFor.Detail})
+	}
 	slices.SortStableFunc(rep.Errors, func(a, b failure) int { return cmp.Compare(a.Line, b.Line) })
 	fmt.Fprintf(out, `%s,"created":[`, bytes.TrimSuffix(toJSON(rep), []byte("}")))
 

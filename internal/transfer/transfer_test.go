@@ -166,7 +166,7 @@ func TestFilesThatAreTooLarge(t *testing.T) {
 func TestMemoryRunsOutMidway(t *testing.T) {
 	f, admitted := newFixture(), 0
 	f.admit = func() error {
-		if admitted++; admitted > 1200 && admitted <= 2*batchSize { // and comes back
+		if admitted++; admitted > 1200 {
 			return noRoom()
 		}
 		return nil
@@ -178,6 +178,22 @@ func TestMemoryRunsOutMidway(t *testing.T) {
 
 	f.admit = noRoom
 	assert.Equal(t, http.StatusInsufficientStorage, f.post(t, "", "https://e.test/a").Status)
+}
+
+func TestRowsThatCannotFitDoNotCrowdOutThoseThatCan(t *testing.T) {
+	const rows, linkSize, room = 4000, 2000, 7 << 20
+	f, admitted := newFixture(), int64(0)
+	f.admit = func() error {
+		if (admitted+1)*linkSize+f.held.Load() > room {
+			return noRoom()
+		}
+		admitted++
+		return nil
+	}
+	got := f.post(t, "", strings.Repeat("https://e.test/"+strings.Repeat("a", 1000)+"\n", rows))
+	assert.Greater(t, got.Imported, 1800, "beside the whole file there is room for next to none")
+	assert.Equal(t, []int{rows, got.Imported + 1}, []int{got.Imported + got.Failed, got.Errors[0].Line})
+	assert.Equal(t, got.Imported+maxErrors, got.Errors[maxErrors-1].Line)
 }
 
 func TestLargeImportsTakeTurnsAndSmallOnesPass(t *testing.T) {

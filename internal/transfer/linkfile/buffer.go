@@ -3,6 +3,7 @@ package linkfile
 import (
 	"iter"
 	"strings"
+	"sync"
 
 	"example.com/urlshort/internal/link"
 )
@@ -14,6 +15,7 @@ type Reserve func(bytes int64) (release func(), err error)
 // growing copies nothing and reading can free what has been read.
 type Buffer struct {
 	Reserve Reserve
+	mu      sync.Mutex // lets one goroutine cut while another drains
 	pieces  []*piece
 	size    int
 }
@@ -48,23 +50,39 @@ func (b *Buffer) Add(text []byte) error {
 }
 
 // All yields the texts, which share the buffer's memory.
-func (b *Buffer) All() iter.Seq[string] { return b.texts(false) }
-
-// Drain is All that frees each piece once it has been read.
-func (b *Buffer) Drain() iter.Seq[string] { return b.texts(true) }
-
-func (b *Buffer) texts(free bool) iter.Seq[string] {
+func (b *Buffer) All() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for _, p := range b.pieces {
-			for r := (link.Reader{Rest: p.String()}); r.Rest != ""; {
-				if !yield(r.Text()) {
-					return
-				}
-			}
-			if free {
-				p.Reset()
-				p.release()
-			}
+		for i := 0; i < len(b.pieces) && b.pieces[i].each(yield); i++ {
 		}
 	}
+}
+
+// Drain is All that frees each piece once it has been read.
+func (b *Buffer) Drain() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for p := b.cut(false); p != nil && p.each(yield); p = b.cut(false) {
+			p.release()
+		}
+	}
+}
+
+// cut takes out the first piece or the last, if there is one.
+func (b *Buffer) cut(last bool) (p *piece) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if n := len(b.pieces); n > 0 && last {
+		p, b.pieces[n-1], b.pieces = b.pieces[n-1], nil, b.pieces[:n-1]
+	} else if n > 0 {
+		p, b.pieces[0], b.pieces = b.pieces[0], nil, b.pieces[1:]
+	}
+	return p
+}
+
+func (p *piece) each(yield func(string) bool) bool {
+	for r := (link.Reader{Rest: p.String()}); r.Rest != ""; {
+		if !yield(r.Text()) {
+			return false
+		}
+	}
+	return true
 }

@@ -139,6 +139,24 @@ func (f *File) Records() iter.Seq[Record] {
 	}
 }
 
+// Shed gives up the last rows that Records has yet to reach, to free their memory.
+// It returns their lines, and the bytes freed. It may be called while Records runs.
+func (f *File) Shed() (lines []int, bytes int) {
+	p := f.rows.cut(true)
+	if p == nil {
+		return nil, 0
+	}
+	defer p.release()
+	var r row
+	p.each(func(packed string) bool {
+		if f.unpack(&r, packed); !f.isComment(&r) {
+			lines = append(lines, r.line)
+		}
+		return true
+	})
+	return lines, p.Len()
+}
+
 // say chooses a remedy that the user can follow.
 func (f *File) say(inRequest, onPage string) string {
 	if f.opts.OnPage {
