@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/internal/transfer/linkfile"
 	"example.com/urlshort/keygen"
@@ -108,16 +109,9 @@ func (j *job) charge() error {
 // chargeOnce is charge for an import that may be a retry. Its new keys follow from
 // the request, and so are the same on every try and every node, however far an
 // earlier try got. The catalog only notes which request the key stands for.
-func (j *job) chargeOnce(key string, request keygen.Secret) error {
+func (j *job) chargeOnce(key string, request keygen.Secret) (err error) {
 	j.keys = keygen.New(keygen.Options{Secret: request})
-	created, err := j.Catalog.Create(j.r.Context(), catalog.Creation{
-		Caller: j.caller, Scope: j.r.Caller.Scope(), IdempotencyKey: key,
-		Request: shortener.Request{Settings: shortener.Settings{Title: fmt.Sprintf("import %x", request)}},
-		Shorten: func(context.Context, shortener.Request) (shortener.Link, error) {
-			return shortener.Link{Code: "import", CreatedAt: j.Now()}, j.charge()
-		},
-	})
-	j.replayed = created.Replayed
+	j.replayed, err = j.Catalog.Once(j.r.Context(), catalog.RetryKey{Scope: j.r.Caller.Scope(), Key: key}, link.DigestOf(string(request[:])), j.charge)
 	return err
 }
 

@@ -72,7 +72,8 @@ func (rep *report) add(r *row) (err error) {
 	switch previous := rep.previous; {
 	case r.Err == nil:
 		if rep.Imported++; rep.newCSV != nil && !rep.dryRun {
-			rep.newCSV.add(strconv.Itoa(r.Line), rep.r.View(r.Link).ShortURL, r.Link.URL, r.Link.Title)
+			view := rep.r.View(r.Link)
+			rep.newCSV.add(strconv.Itoa(r.Line), view.ShortURL, view.URL, view.Title)
 		}
 	case errors.Is(r.Err, errPresent):
 		rep.Skipped++
@@ -87,6 +88,9 @@ func (rep *report) add(r *row) (err error) {
 		view := rep.r.View(r.Link)
 		if r.newKey && rep.dryRun {
 			view.ShortURL = ""
+		}
+		if view.URL == "" && rep.dryRun { // a name of a link that is yet to be made
+			view.Status = ""
 		}
 		rep.Read.Sample = append(rep.Read.Sample, view)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -62,9 +61,6 @@ func (s *Suite) TestMovingIn() {
 	keys := NewKeys(s.T())
 	for name, want := range cases {
 		s.Run(name, func() {
-			if slices.Contains(strings.Fields("dub.json odd-codes.csv app-targets.csv slash-codes.csv one-folder.csv two-domains.csv shlink-folder.csv?keepFolder golink.jsonl chain.csv"), name) {
-				s.T().Skip("needs domains, further names or wider aliases")
-			}
 			srv := s.start(append([]string{"-base-url", "https://s.example.com", "-keys", keys.File}, want.Flags...)...).As(keys.Admin).With("Host", "s.example.com")
 			file, query, _ := strings.Cut(name, "?")
 			dry, report := srv.importFile(query+"&dryRun", s.sample("moving/"+file)), srv.importFile(query, s.sample("moving/"+file))

@@ -256,6 +256,7 @@ func (s *Suite) TestDubsTargetsBecomeRules() {
 	s.JSONEq(`[{"if":{"system":["ios"]},"longUrl":"https://example.com/ios"},{"if":{"country":["AT","DE"]},"longUrl":"https://example.com/de"}]`, string(app["rules"]))
 	s.JSONEq(`[{"longUrl":"https://example.com/a","weight":70},{"longUrl":"https://example.com/b","weight":30}]`, string(app["split"]))
 	s.JSONEq(`"https://example.com/over"`, string(app["fallbackUrl"]))
+	s.Equal(1, s.start("-keys", keys.File).As(keys.Alice).importFile("dryRun", `{"key":"a","url":"https://example.com/","geo":{"DE":"https://example.com/de"}}`).Failed, "without countries")
 	s.Equal("https://example.com/won?x=1", srv.Get("/done?x=1").Header.Get("Location"))
 
 	for _, format := range []string{"csv", "jsonl"} {
@@ -277,5 +278,57 @@ func (s *Suite) TestExportOfQRCodes() {
 		svg, err := fs.ReadFile(archive, name)
 		s.Require().NoError(err)
 		s.Equal(srv.Get("/api/v1/urls/"+code+"/qr").Body, string(svg))
+	}
+}
+
+// TestImportOfNames has names before their links, of names, in a cycle and of another owner's link.
+func (s *Suite) TestImportOfNames() {
+	keys := NewKeys(s.T())
+	srv := s.start("-base-url", "https://sho.rt/go", "-keys", keys.File)
+	alice := srv.As(keys.Alice)
+	srv.As(keys.Bob).Create(`{"longUrl":"https://example.com/bob","alias":"bobs"}`)
+	alice.Create(`{"longUrl":"https://example.com/old","alias":"old"}`)
+	file := strings.ReplaceAll(`code,url
+third,@second
+second,@first
+first,https://example.com/first
+older,@old
+ping,@pong
+pong,@ping
+self,@self
+stolen,@bobs
+query,@first?x=1
+,@first
+`, "@", "https://sho.rt/go/")
+	dry, report := alice.importFile("dryRun", file), alice.importFile("", file)
+	s.Equal([]string{"6 own_host", "7 own_host", "8 own_host", "9 own_host", "10 own_host"}, report.reasons())
+	s.Equal([3]int{5, 0, 5}, report.counts())
+	s.Equal([]any{report.counts(), report.Errors}, []any{dry.counts(), dry.Errors})
+	s.Require().Len(report.Created, 1)
+	for code, want := range map[string]string{"third": "first", "older": "old", report.Created[0].Code: "first"} {
+		s.Equal(want, Decode[map[string]any](alice.Get("/api/v1/urls/"+code), http.StatusOK)["sameAs"])
+		s.Equal("https://example.com/"+want, srv.Get("/go/"+code).Header.Get("Location"))
+	}
+	s.Equal([3]int{1, 4, 5}, alice.importFile("", file).counts())
+}
+
+// TestDomainsAndNamesGoThroughAnExport imports them also where their domain is not served.
+func (s *Suite) TestDomainsAndNamesGoThroughAnExport() {
+	keys := NewKeys(s.T())
+	start := func(args ...string) *Server {
+		return s.start(append(args, "-base-url", "https://sho.rt", "-keys", keys.File)...).As(keys.Admin)
+	}
+	from := start("-domain", "b.example")
+	report := from.importFile("domain=b.example", "code,url,domain,forwardPath\nshop/tea,https://example.com/b,,yes\nshop/tea,https://example.com/a,sho.rt,\n"+
+		"drink,https://b.example/shop/tea,unknown.example,\n,https://example.com/new,,\n")
+	s.Require().Equal([3]int{4, 0, 0}, report.counts())
+	s.Equal("https://b.example/"+report.Created[0].Code, report.Created[0].ShortURL)
+	s.Equal("https://example.com/b/green", from.With("Host", "b.example").Get("/drink/green").Header.Get("Location"))
+	s.Equal(2, strings.Count(from.Get("/api/v1/export?domain=sho.rt").Body, "\n"))
+	for _, format := range []string{"csv", "jsonl"} {
+		for _, to := range []*Server{start(), start("-domain", "b.example").With("Host", "b.example")} {
+			s.Equal([3]int{4, 0, 0}, to.importFile("", from.Get("/api/v1/export?format="+format).Body).counts())
+			s.Equal(from.Get("/api/v1/export").Body, to.Get("/api/v1/export").Body)
+		}
 	}
 }

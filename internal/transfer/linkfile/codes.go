@@ -111,10 +111,8 @@ func (f *File) ourCode(text string) (stored string, ours bool) {
 	return join(domain, path[min(len(base), len(path)):]), true
 }
 
-// join is link.Join for an escaped path. No code may hold a space, and one that does must not pass for a domain's.
-func join(domain, path string) string {
-	return link.Join(domain, strings.ReplaceAll(unescape(path), " ", "\u00A0"))
-}
+// join is link.Join for an escaped path.
+func join(domain, path string) string { return link.Join(domain, unescape(path)) }
 
 func unescape(path string) string {
 	if plain, err := url.PathUnescape(path); err == nil {
@@ -140,7 +138,7 @@ func (f *File) nameOf(r *row, l *shortener.Link, stored string) string {
 		return ""
 	}
 	// A name has no limits of its own, and these must not be dropped in silence.
-	limits := l.Extras
+	limits := l.Extras.With(link.TagLocked, "")
 	if f.product == golink {
 		limits = limits.With(link.TagForwardPath, "")
 	}

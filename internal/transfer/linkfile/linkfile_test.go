@@ -170,7 +170,7 @@ func TestTables(t *testing.T) {
 		{"url holds our short links", "url,real\nhttps://s.test/tea,@a\n", "2 /a code=tea"},
 		{"folders within a shared one", "url,shorturl\n@a,old.test/go/x/a\n@b,old.test/go/b\n", "2 /a code=x/a; 3 /b code=b"},
 		{"our domains", "url,shorturl,domain\n@a,b.test/x/a,\n@b,b,b.test\n@c,c,old.test\n", "2 /a code=b.test x/a; 3 /b code=b.test b; 4 /c code=c"},
-		{"a space never names a domain", "url,code\n@a,b.test a\n", "2 /a code=b.test\u00A0a"},
+		{"a space never names a domain", "url,code\n@a,b.test a\n", "2 /a code= b.test a"},
 		{"comments", "# from @x, today\ncode,url\n#a,@a\n# a, b, c\nb,@b\n", "5 /b code=b"},
 		{"a title is no comment", "title,url\n#1,@a\n", "2 /a title=#1"},
 		{"a further name", "code,url,maxHits\na,https://s.test/b,\nc,https://s.test/b?x,\nd,https://s.test/b,5\n", "2 https://s.test/b code=a sameAs=b; 3 https://s.test/b?x code=c; 4 own_host"},
