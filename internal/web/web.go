@@ -111,5 +111,8 @@ func (s *Site) Routes() []server.Route {
 }
 
 func (s *Site) transfer(w http.ResponseWriter, r *server.Request) error {
-	return s.render(w, http.StatusOK, "transfer", s.frame(r, "transfer", "Import and export"))
+	return s.render(w, http.StatusOK, "transfer", struct {
+		frame
+		Domains []string
+	}{s.frame(r, "transfer", "Import and export"), r.Hosts()})
 }
