@@ -7,6 +7,7 @@ package bulk
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/link"
+	"example.com/urlshort/internal/names"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
 )
@@ -66,20 +68,41 @@ func Run(r *server.Request, job Job) (Result, error) {
 	if err := job.check(r); err != nil {
 		return result, err
 	}
-	batch := make([]shortener.Link, 0, width)
-	for l, err := range job.links(r) {
-		if err != nil {
+	// A link that is handed over takes its further names along, and perhaps out of
+	// the filter's reach. So they get the rest of their change first.
+	if job.Owner != "" {
+		if err := job.pass(r, &result, names.Is); err != nil {
 			return result, err
 		}
-		if batch = append(batch, l); len(batch) == width {
-			if err := job.applyAll(r, batch, &result); err != nil {
-				return result, err
+	}
+	err := job.pass(r, &result, func(l shortener.Link) bool { return job.Owner == "" || !names.Is(l) })
+	return result, err
+}
+
+// pass applies the job to those of its links that are wanted.
+func (job Job) pass(r *server.Request, result *Result, wanted func(shortener.Link) bool) error {
+	batch := make([]outcome, 0, width)
+	for l, err := range job.links(r) {
+		if err != nil && job.Filter != nil {
+			return err
+		}
+		if wanted(l) {
+			batch = append(batch, outcome{link: l, err: err})
+		}
+		if len(batch) == width {
+			if err := job.applyAll(r, batch, result); err != nil {
+				return err
 			}
 			batch = batch[:0]
 		}
 	}
-	err := job.applyAll(r, batch, &result)
-	return result, err
+	return job.applyAll(r, batch, result)
+}
+
+type outcome struct {
+	link    shortener.Link
+	changed bool
+	err     error
 }
 
 // check counts the matches in a walk of its own, which costs less than holding their
@@ -96,7 +119,7 @@ func (job Job) check(r *server.Request) error {
 	case job.Owner != "" && access.CheckName(job.Owner) != nil:
 		return shortener.Errorf(shortener.InvalidField, "owner", "owner cannot be used: %v.", access.CheckName(job.Owner))
 	}
-	if err := r.Reserve(workBytes); err != nil {
+	if err := r.Reserve(workBytes); err != nil || job.Filter == nil {
 		return err
 	}
 	matches := 0
@@ -110,62 +133,65 @@ func (job Job) check(r *server.Request) error {
 	return nil
 }
 
-// links yields the job's links. Those that it names have only their Code.
+// links yields the job's links. An error about one that is named comes with its code, and ends nothing.
 func (job Job) links(r *server.Request) iter.Seq2[shortener.Link, error] {
-	if job.Filter != nil { // a further name is newer than its link, and is deleted before it but handed over after it
-		return r.Catalog().All(r.Context(), catalog.Query{Caller: r.Actor(), Filter: *job.Filter, OldestFirst: job.Owner != ""})
+	if job.Filter != nil {
+		return r.Catalog().All(r.Context(), job.query(r))
 	}
 	return func(yield func(shortener.Link, error) bool) {
 		seen := map[string]bool{}
 		for _, code := range job.Codes {
-			if !seen[code] && !yield(shortener.Link{Code: code}, nil) {
+			l, err := r.OwnLink(code)
+			if l.Code = cmp.Or(l.Code, code); !seen[l.Code] && !yield(l, err) {
 				return
 			}
-			seen[code] = true
+			seen[l.Code] = true
 		}
 	}
 }
 
-func (job Job) applyAll(r *server.Request, batch []shortener.Link, result *Result) (stopped error) {
-	var changed [width]bool
-	var errs [width]error
+func (job Job) query(r *server.Request) catalog.Query {
+	return catalog.Query{Caller: r.Actor(), Filter: *job.Filter}
+}
+
+// covers reports whether the link with this code is one of the job's.
+func (job Job) covers(r *server.Request, code string) bool {
+	if job.Filter == nil {
+		return slices.Contains(job.Codes, code)
+	}
+	l, err := r.OwnLink(code)
+	return err == nil && r.Catalog().Matcher(job.query(r))(l)
+}
+
+func (job Job) applyAll(r *server.Request, batch []outcome, result *Result) (stopped error) {
 	var writes sync.WaitGroup
-	for i, l := range batch {
-		writes.Go(func() { changed[i], errs[i] = job.apply(r, l) })
+	for i := range batch {
+		if o := &batch[i]; o.err == nil {
+			writes.Go(func() { o.changed, o.err = job.apply(r, o.link) })
+		}
 	}
 	writes.Wait()
 
-	for i, l := range batch {
-		if errs[i] != nil && job.Owner != "" { // perhaps a name that overtook its link
-			changed[i], errs[i] = job.apply(r, l)
-		}
-		if result.Matched++; errs[i] == nil {
-			if changed[i] {
+	for _, o := range batch {
+		if result.Matched++; o.err == nil {
+			if o.changed {
 				result.Changed++
 			}
 			continue
 		}
-		problem := server.ProblemOf(errs[i])
+		problem := server.ProblemOf(o.err)
 		if problem.Reason == shortener.Unavailable || problem.Reason == server.Internal {
-			stopped = errs[i]
+			stopped = o.err
 		}
 		if result.Failed++; result.Failed <= maxErrors {
-			domain, code := link.Split(l.Code)
+			domain, code := link.Split(o.link.Code)
 			result.Errors = append(result.Errors, Failure{code, domain, problem.Reason, problem.Detail})
 		}
 	}
-	if stopped != nil {
-		return stopped
-	}
-	return r.Context().Err()
+	return cmp.Or(stopped, r.Context().Err())
 }
 
 func (job Job) apply(r *server.Request, l shortener.Link) (changed bool, err error) {
-	if job.Filter == nil {
-		if l, err = r.OwnLink(l.Code); err != nil {
-			return false, err
-		}
-	}
 	ctx, service, caller := r.Context(), r.Service(), r.Actor()
 	switch {
 	case job.Delete && job.DryRun:
@@ -177,16 +203,20 @@ func (job Job) apply(r *server.Request, l shortener.Link) (changed bool, err err
 		return true, nil // a name that went with its link just now
 	}
 
+	revision, moves := shortener.Revision{Change: job.change, DryRun: job.DryRun}, job.Owner != "" && job.Owner != l.Owner
 	wanted := l
+	if moves && (!names.Is(l) || !job.covers(r, names.SameAs(l))) { // else it is about to move with its link
+		revision.Owner, wanted.Owner = job.Owner, job.Owner
+	}
 	wanted.Tags = slices.Clone(l.Tags)
-	if job.change(&wanted.Settings); alike(l, wanted) && (job.Owner == "" || job.Owner == l.Owner) {
-		return false, nil // which makes a second run quick
+	if job.change(&wanted.Settings); alike(l, wanted) {
+		return moves, nil // which makes a second run quick
 	}
-	after, err := service.Revise(ctx, caller, l.Code, shortener.Revision{Change: job.change, Owner: job.Owner, DryRun: job.DryRun})
-	if wanted.Settings = after.Settings; err == nil && job.DryRun {
-		err = r.Fields().Admit(shortener.Proposal{Caller: caller, Link: wanted, Before: l})
+	after, err := service.Revise(ctx, caller, l.Code, revision)
+	if err == nil && job.DryRun {
+		err = r.Fields().Admit(shortener.Proposal{Caller: caller, Link: after, Before: l})
 	}
-	return !alike(l, after), err
+	return moves || !alike(l, after), err
 }
 
 func (job Job) change(s *shortener.Settings) {

@@ -49,11 +49,11 @@ func appendEntry(w link.Writer, previous, e entry) link.Writer {
 	step := (e.key - previous.key) << formBits
 	switch len(e.value) {
 	case 0:
-		return w.Number(step | noValue)
+		return w.Number(step + noValue)
 	case shortSize:
-		return append(w.Number(step|shortValue), e.value...)
+		return append(w.Number(step+shortValue), e.value...)
 	}
-	return w.Number(step | textValue).Text(e.value)
+	return w.Number(step + textValue).Text(e.value)
 }
 
 // A scanner reads a chunk. Its entry is the last that it read, and zero at first.

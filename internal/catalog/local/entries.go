@@ -36,7 +36,7 @@ func (x *Index) appendEntries(entries []entry, l store.Link) []entry {
 		for _, tag := range l.Tags {
 			entries = append(entries, entry{list: tagList(owner, tag), key: l.Seq})
 		}
-		if domain, _ := link.Split(l.Code); domain != "" {
+		if domain, _ := link.Split(l.Code); x.lists(domain) {
 			entries = append(entries, entry{list: domainList(owner, domain), key: l.Seq})
 		}
 	}
@@ -48,6 +48,8 @@ func (x *Index) appendEntries(entries []entry, l store.Link) []entry {
 	}
 	return entries
 }
+
+func (x *Index) lists(domain string) bool { return domain != "" || x.severalDomains }
 
 // targetKey has 32 bits, so that steps are short. A collision costs one look at
 // the store, and the random seed keeps a caller from choosing them.

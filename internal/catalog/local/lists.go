@@ -27,7 +27,7 @@ func (x *Index) Walk(ctx context.Context, span catalog.Span, visit func(store.Li
 	if err := x.ready(ctx); err != nil {
 		return "", err
 	}
-	list := listOf(span.Filter)
+	list := x.listOf(span.Filter)
 	entries := x.set.before(entry{list: list, key: seq})
 	if span.OldestFirst {
 		entries = x.set.from(entry{list: list, key: seq + 1})
@@ -93,11 +93,11 @@ func (x *Index) sift(ctx context.Context, span catalog.Span, from uint64) (seqs 
 }
 
 // listOf returns a short list that has all of a filter's links.
-func listOf(f catalog.Filter) string {
+func (x *Index) listOf(f catalog.Filter) string {
 	switch {
 	case f.Tag != "":
 		return tagList(f.Owner, f.Tag)
-	case f.Domain != nil && *f.Domain != "":
+	case f.Domain != nil && x.lists(*f.Domain):
 		return domainList(f.Owner, *f.Domain)
 	case f.Owner != "":
 		return ownerList(f.Owner)

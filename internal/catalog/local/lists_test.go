@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -181,16 +182,20 @@ func TestSearchHoldsNoLockAndStopsWhenItsClientLeaves(t *testing.T) {
 
 func TestPageReadsNoMoreThanItShows(t *testing.T) {
 	f := newFixture(nil)
+	f.severalDomains = true
+	f.restart()
 	tagged := to("https://example.com/")
 	tagged.Tags = []string{"rare"}
 	for range 20 {
 		f.shorten(t, alice, tagged)
 	}
-	for range 1000 {
-		f.shorten(t, bob, to("https://example.com/"))
+	for i := range 1000 {
+		elsewhere, err := f.links.Add(t.Context(), store.Link{Code: link.Join("b.example", fmt.Sprint(i)), Owner: "bob"}, store.Claim{})
+		require.NoError(t, err)
+		f.report(store.Link{}, elsewhere)
 		require.NoError(t, f.service.Delete(t.Context(), alice, f.shorten(t, alice, tagged).Code))
 	}
-	for _, q := range []catalog.Query{{Caller: alice}, {Caller: admin}, {Caller: admin, Filter: catalog.Filter{Tag: "rare"}}} {
+	for _, q := range []catalog.Query{{Caller: alice}, {Caller: admin}, {Caller: admin, Filter: catalog.Filter{Tag: "rare"}}, {Caller: admin, Filter: catalog.Filter{Domain: new("")}}} {
 		steps := 0
 		q.Limit = 10
 		page, err := f.List(stepContext{t.Context(), func() { steps++ }}, q)

@@ -32,10 +32,11 @@ const (
 // An Index is safe for concurrent use.
 type Index struct {
 	*Receipts
-	store *store.Store
-	set   set
-	seed  maphash.Seed
-	built chan struct{} // closed once the set has the links that the store began with
+	store          *store.Store
+	severalDomains bool
+	set            set
+	seed           maphash.Seed
+	built          chan struct{} // closed once the set has the links that the store began with
 
 	mu       sync.Mutex // for following a write
 	edited   uint64     // the highest Seq whose edit or deletion has been reported
@@ -47,8 +48,9 @@ type Index struct {
 type write struct{ before, after store.Link }
 
 // New returns an index of links. Changed must be told of each write from now on, and Run must be called.
-func New(links *store.Store, receipts *Receipts) *Index {
-	return &Index{Receipts: receipts, store: links, seed: maphash.MakeSeed(), built: make(chan struct{}), building: true}
+// The default domain gets a list only on a server with several, since every link pays for it.
+func New(links *store.Store, receipts *Receipts, severalDomains bool) *Index {
+	return &Index{Receipts: receipts, store: links, severalDomains: severalDomains, seed: maphash.MakeSeed(), built: make(chan struct{}), building: true}
 }
 
 // Run indexes the links that the store holds, and then frees old receipts until ctx

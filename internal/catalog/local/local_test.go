@@ -31,12 +31,13 @@ const keep = time.Hour
 // A fixture is a catalog on a real index, service and store, with a clock that stands still.
 type fixture struct {
 	*catalog.Catalog
-	index    *Index
-	links    *store.Store
-	service  *shortener.Service
-	receipts *Receipts
-	keep     time.Duration
-	log      strings.Builder
+	index          *Index
+	links          *store.Store
+	service        *shortener.Service
+	receipts       *Receipts
+	keep           time.Duration
+	log            strings.Builder
+	severalDomains bool
 
 	elapsed, jump atomic.Int64                   // the steady clock shows the first alone
 	report        func(before, after store.Link) // is told of writes; by default, Changed
@@ -48,7 +49,7 @@ var special = link.Extra("special", link.Flag, link.Ordinary|link.NoReuse|link.N
 func newFixture(journal store.Journal) *fixture {
 	f := &fixture{links: store.New(store.Options{Journal: journal}), keep: keep}
 	f.report = func(before, after store.Link) { f.index.Changed(before, after) }
-	f.service = shortener.New(shortener.Options{Store: f.links, Now: f.wall, Changed: func(before, after store.Link) { f.report(before, after) }})
+	f.service = shortener.New(shortener.Options{Store: f.links, Now: f.wall, Extras: link.NewSchema(special).Extras(), Changed: func(before, after store.Link) { f.report(before, after) }})
 	f.receipts = NewReceipts(f.now, 1<<30)
 	f.restart()
 	return f
@@ -64,7 +65,7 @@ func (f *fixture) advance(d time.Duration) { f.elapsed.Add(int64(d)) }
 
 // reopen makes an index that is yet to be built.
 func (f *fixture) reopen() {
-	f.index = New(f.links, f.receipts)
+	f.index = New(f.links, f.receipts, f.severalDomains)
 	f.Catalog = catalog.New(catalog.Options{
 		Service: f.service, Index: f.index, Fields: link.NewSchema(special), Now: f.wall, Steady: f.now, KeepExpired: f.keep,
 		Log: slog.New(slog.NewTextHandler(&f.log, nil)),

@@ -92,6 +92,7 @@ func TestSweepSparesALinkWhileItHasANoSweepField(t *testing.T) {
 		f.advance(2 * keep)
 		f.sweep(t)
 		assert.Equal(t, 2*dueBatch, f.links.Len())
+		assert.Error(t, f.service.DeleteExpired(t.Context(), code, f.now()), "as when the field is set just after the sweep has looked")
 		set(code, "")
 		f.sweep(t)
 		assert.Equal(t, 2*dueBatch-1, f.links.Len())

@@ -220,3 +220,34 @@ func (s *Suite) TestBulkRefusesWhatIsUnclear() {
 	srv.Do(http.MethodPost, "/api/v1/bulk", `{"delete":true,"filter":{"q":"e"}}{"dryRun":true}`).Refused(http.StatusBadRequest, "invalid_body")
 	s.listed(srv, "", code)
 }
+
+// TestBulkOnDomainsAndNames checks that a code means one domain's link, and that names go with their link.
+func (s *Suite) TestBulkOnDomainsAndNames() {
+	keys := NewKeys(s.T())
+	srv := s.start("-keys", keys.File, "-base-url", "https://sho.rt", "-domain", "b.example")
+	alice, admin := srv.As(keys.Alice), srv.As(keys.Admin)
+	alice.Create(`{"longUrl":"https://example.com/","alias":"docs"}`)
+	alice.Create(`{"longUrl":"https://example.com/","alias":"docs","domain":"b.example"}`)
+	for range 40 { // so that the link and its names are not written together
+		alice.Create("https://example.com/between")
+	}
+	for _, name := range []string{"n1", "n2"} {
+		alice.Create(`{"sameAs":"docs","alias":"` + name + `"}`)
+	}
+	s.listed(alice, "domain=sho.rt&q=docs", "docs")
+	s.listed(admin, "domain=b.example", "docs")
+
+	s.bulk(alice, `{"codes":["docs"],"domain":"b.example","addTags":["b"]}`, 1, 1, 0)
+	s.bulk(alice.With("Host", "b.example"), `{"codes":["docs"],"addTags":["b"]}`, 1, 0, 0)
+	s.listed(alice, "domain=sho.rt&tag=b")
+	s.Equal("b.example", s.bulk(alice, `{"codes":["n1"],"domain":"b.example","delete":true}`, 1, 0, 1)[0].Domain)
+
+	for _, dryRun := range []string{"true", "false"} {
+		s.bulk(admin, `{"filter":{"owner":"alice","domain":"sho.rt"},"owner":"bob","addTags":["moved"],"dryRun":`+dryRun+`}`, 43, 43, 0)
+	}
+	s.JSONEq(`{"items":[{"name":"moved","links":43}]}`, srv.As(keys.Bob).Get("/api/v1/tags").Body)
+	s.bulk(admin, `{"codes":["n1"],"owner":"alice","addTags":["alone"]}`, 1, 0, 1)
+	s.listed(admin, "tag=alone")
+	s.bulk(admin, `{"filter":{"owner":"bob"},"delete":true}`, 43, 43, 0)
+	s.listed(admin, "", "docs")
+}
