@@ -89,6 +89,9 @@ func (s *Service) DeleteExpired(ctx context.Context, code string, cutoff time.Ti
 		if link.ExpiresAt.IsZero() || link.ExpiresAt.After(cutoff) || link.ImportedAt.After(cutoff) {
 			return &Error{Reason: Forbidden, Detail: "This link has not been expired for that long."}
 		}
+		if slices.ContainsFunc(s.opts.Extras, func(e Extra) bool { return e.Lasting && link.Extras.Get(e.Tag) != "" }) {
+			return &Error{Reason: Forbidden, Detail: "This link is kept after its expiry."}
+		}
 		return nil
 	})
 }

@@ -11,6 +11,8 @@ import (
 // string among a link's Extras, which only that part can read.
 type Extra struct {
 	Tag store.Tag
+	// Lasting makes DeleteExpired refuse a link that has a value.
+	Lasting bool
 	// Check, if set, returns a new value as it is to be stored, or an *Error.
 	// It passes each URL in the value through target, which applies the rules for targets.
 	Check func(value string, target func(string) (string, error)) (string, error)

@@ -23,7 +23,7 @@ func (p *Process) Load(data Data, links *store.Store) (Backend, error) {
 		return Backend{}, err
 	}
 	forget := p.countLinks(links)
-	index := local.New(links, receipts)
+	index := local.New(links, receipts, len(p.Config.Domains) > 0)
 	p.Go(index.Run)
 	p.Go(table.Run)
 	clicked, reporter := p.StartClicks(table.Add, table.Key(), table)

@@ -40,6 +40,7 @@ func (s Schema) Names() (names []string) {
 func (s Schema) Extras() (extras []shortener.Extra) {
 	for _, f := range s {
 		if f.Extra.Tag != 0 {
+			f.Extra.Lasting = f.Is(NoSweep)
 			extras = append(extras, f.Extra)
 		}
 	}

@@ -40,7 +40,7 @@ func BenchmarkCost(b *testing.B) {
 		b.Run(shape.name, func(b *testing.B) {
 			live := func() int64 { runtime.GC(); return goHeap{}.read().lasting }
 			links, words := store.New(store.Options{}), new(seenWords)
-			index, before, charged := local.New(links, nil), live(), int64(0)
+			index, before, charged := local.New(links, nil, false), live(), int64(0)
 			for i := range shape.links {
 				l := store.Link{Code: fmt.Sprintf("%08x", uint32(i)*2654435761), Owner: "sales", CreatedAt: time.Now()}
 				l.URL = fmt.Sprintf("https://example.com/%080d", i)
