@@ -166,6 +166,11 @@ const faults = `(() => {
 	for (const e of all(".route > .clip")) {
 		if (e.scrollWidth > e.clientWidth && e.clientWidth < 240) found.push("too little of the target: " + e.outerHTML);
 	}
+	for (const e of all(".bar nav a")) {
+		const text = document.createRange();
+		text.selectNodeContents(e);
+		if (text.getClientRects().length > 1) found.push("broken in two: " + e.outerHTML);
+	}
 	const light = (colour) => colour.match(/[\d.]+/g).slice(0, 3).map(v => v / 255)
 		.reduce((sum, v, i) => sum + [0.2126, 0.7152, 0.0722][i] * (v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4), 0.05);
 	const behind = (e) => !e ? "rgb(128, 128, 128)" : (c => c.startsWith("rgba") ? behind(e.parentElement) : c)(getComputedStyle(e).backgroundColor);

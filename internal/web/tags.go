@@ -25,8 +25,6 @@ type tagRow struct {
 	Links        uint64
 }
 
-func tagAnchor(name string) string { return "tag-" + digest(name) }
-
 func (s *Site) tags(w http.ResponseWriter, r *server.Request) error {
 	after := r.URL.Query().Get("after")
 	tags, err := s.opts.Lister.Tags(r.Context(), r.Actor(), after, tagsPerPage+1)
@@ -38,7 +36,7 @@ func (s *Site) tags(w http.ResponseWriter, r *server.Request) error {
 		tags, page.More = tags[:tagsPerPage], tags[tagsPerPage-1].Name
 	}
 	for _, tag := range tags {
-		page.Tags = append(page.Tags, tagRow{tag.Name, tagAnchor(tag.Name), uint64(tag.Links)})
+		page.Tags = append(page.Tags, tagRow{tag.Name, "tag-" + digest(tag.Name), uint64(tag.Links)})
 	}
 	return s.render(w, http.StatusOK, "tags", page)
 }

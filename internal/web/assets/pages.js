@@ -107,8 +107,8 @@
   const watched = served.size ? base + here : document.querySelector("[data-watch]")?.dataset.watch ?? `${base}/-/session`;
 
   async function ask() {
-    const answer = await fetch(watched, { signal: AbortSignal.timeout(10_000) });
-    if (answer.status === 401) return "signed-out";
+    const answer = await fetch(watched, { redirect: "manual", signal: AbortSignal.timeout(10_000) });
+    if (answer.status === 401 || answer.type === "opaqueredirect") return "signed-out"; // by -root-url, or a proxy's sign-in
     if ([403, 404, 410].includes(answer.status)) return "gone";
     if (!answer.ok) return "away";
     if (!served.size) return null;
