@@ -140,6 +140,9 @@ func (b *Blocklist) Match(target string) bool {
 	if b.Len() == 0 {
 		return false
 	}
+	if scheme, _ := cutScheme(target); scheme == "" { // ftp://bad.example/ is on that host too
+		_, target, _ = strings.Cut(target, "://")
+	}
 	at, rest := locate(target)
 	for name, more := at.host, true; more; _, name, more = strings.Cut(name, ".") {
 		// No entry is longer, and hashing every suffix of a huge name would take quadratic time.

@@ -51,3 +51,14 @@ func TestAFurtherNameLoopsOutsideTheBasePathToo(t *testing.T) {
 	assert.False(t, self.Loops("https://a.example/x", "a.example"))
 	assert.True(t, self.Loops("https://b.example/x", "b.example"))
 }
+
+func TestATargetOfAnotherSchemeIsNeverOursAndMayBeBlocked(t *testing.T) {
+	self, err := validate.NewSelf(validate.SelfOptions{})
+	require.NoError(t, err)
+	list, err := validate.ParseBlocklist(strings.NewReader("bad.example"))
+	require.NoError(t, err)
+	for target, blocked := range map[string]bool{"mailto:jo@bad.example": false, "app://a.example/": false, "ftp://bad.example/x": true, "app://": false} {
+		assert.False(t, self.Owns(target, "a.example"), target)
+		assert.Equal(t, blocked, list.Match(target), target)
+	}
+}

@@ -58,7 +58,9 @@ func NewSelf(opts SelfOptions) (*Self, error) {
 // rest of its host is someone else's.
 func (s *Self) Owns(target, requestHost string) bool {
 	at, rest := locate(target)
-	switch {
+	switch scheme, _ := cutScheme(target); {
+	case scheme == "": // such as mailto:
+		return false
 	case s != nil && s.listensAt(at):
 		return true
 	case s != nil && at == s.base:

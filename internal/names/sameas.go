@@ -30,10 +30,13 @@ func sameAsField() link.Field {
 			if code == "" {
 				return link.Set(extra, ""), nil
 			}
-			return link.Set(extra, "0 "+code), nil
+			return For(code), nil
 		},
 	}
 }
+
+// For returns the change that makes a new link a name for the one with this code, on its own domain. See Tie.
+func For(code string) link.Change { return link.Set(shortener.Extra{Tag: link.TagSameAs}, "0 "+code) }
 
 func tieOf(name shortener.Link) (seq uint64, code string) {
 	number, code, _ := strings.Cut(name.Extras.Get(link.TagSameAs), " ")

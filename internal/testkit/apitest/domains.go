@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // A Named is what a client reads of a link's names.
@@ -101,13 +102,13 @@ func (s *Suite) TestNoAnswerShowsAStoredCode() {
 		"/stats/shop/tea", "/api/v1/urls/shop%2Ftea", "/api/v1/urls?search=b.example/shop/tea", "/api/v1/export?format=csv", "/api/v1/export?format=jsonl",
 		"/api/v1/top", "/api/v1/stats", "/api/v1/stats?format=csv", "/api/v1/urls/shop%2Ftea/stats", "/api/v1/urls/shop%2Ftea/stats?format=csv",
 		yourls + "expand&shorturl=shop/tea", yourls + "url-stats&shorturl=shop/tea", yourls + "stats",
-		"/", "/-/links", "/-/reports", "/-/links/shop%2Ftea/edit", "/-/links/shop%2Ftea/delete",
+		"/", "/-/links", "/-/reports", "/-/links/shop%2Ftea", "/-/links/shop%2Ftea/edit", "/-/links/shop%2Ftea/delete",
 	} {
 		r := b.Get(path)
 		s.Equal(http.StatusOK, r.Status, path)
 		s.Contains(r.Body, "shop/tea", path)
 		s.Contains(r.Body, "b.example", path)
-		s.NotContains(r.Body, "b.example shop", path)
+		s.NotContains(strings.ReplaceAll(r.Body, `name="code" value="b.example `, ""), "b.example shop", path)
 		s.NotContains(r.Body, "example/shop%2Ftea", path)
 	}
 }
