@@ -63,7 +63,7 @@ func (s *Site) seeOther(w http.ResponseWriter, to, done string, about ...string)
 func ownPage(address string) url.URL {
 	address, place, _ := strings.Cut(address, "#")
 	u, err := url.ParseRequestURI(address)
-	if err != nil || u.Scheme != "" || u.Path != path.Clean(u.Path) || u.Path != "/" && !strings.HasPrefix(u.EscapedPath(), "/-/") {
+	if err != nil || u.Scheme != "" || u.Path != path.Clean(u.Path) && u.Path != "/-/" || u.Path != "/" && !strings.HasPrefix(u.EscapedPath(), "/-/") {
 		return url.URL{Path: "/"}
 	}
 	return url.URL{Path: u.Path, RawPath: u.RawPath, RawQuery: u.Query().Encode(), Fragment: place}

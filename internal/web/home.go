@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -21,7 +22,9 @@ const recentLinks = 6 // about as tall as a full top list beside them
 type homePage struct {
 	frame
 	Form   form
-	Once   string // makes the form create one link, however often it is sent
+	Once   string   // makes the form create one link, however often it is sent
+	Hosts  []string // to choose from
+	Host   string
 	Made   *made
 	Recent []row
 	Hot    hotList
@@ -73,7 +76,7 @@ func (s *Site) shorten(w http.ResponseWriter, r *server.Request) error {
 	switch {
 	case err != nil:
 		if server.ProblemOf(err).Field != "" {
-			err = errors.Join(s.withOtherFaults(r, err, shortener.Settings{}, change), s.aliasFault(r, req.Alias))
+			err = errors.Join(s.withOtherFaults(r, err, shortener.Settings{}, change), s.aliasFault(r, link.Join(r.DomainNamed(f.get("domain")), f.get("customAlias"))))
 		}
 		status, err := f.refuse(w, err)
 		if err != nil {
@@ -98,6 +101,7 @@ func idempotencyKey(once string, request link.Digest) string {
 // renderHome shows the form, and link, unless it is zero, as the one just made.
 func (s *Site) renderHome(w http.ResponseWriter, r *server.Request, status int, f form, link shortener.Link) (err error) {
 	page := homePage{frame: s.frame(r, "home", "Shorten a link"), Form: f, Once: rand.Text()}
+	page.Hosts, page.Host = r.Hosts(), cmp.Or(f.get("domain"), r.Domain(), r.Hosts()[0])
 	if zone, ok := loadZone(f.get("tz")); ok && !page.Known { // a stranger has no cookie to name it
 		page.Zone = zone
 	}
@@ -136,6 +140,6 @@ type bookmarkletPage struct {
 func (s *Site) bookmarklet(w http.ResponseWriter, r *server.Request) error {
 	// A browser unescapes a javascript: address once before it runs it.
 	home := strings.ReplaceAll(template.JSEscapeString(r.BaseURL()), "%", "%25")
-	script := "javascript:void(open('" + home + "/?url='+encodeURIComponent(location.href)+'&title='+encodeURIComponent([...document.title].slice(0,256).join('')),'_blank','noopener'))"
+	script := "javascript:void(open('" + home + "/-/?url='+encodeURIComponent(location.href)+'&title='+encodeURIComponent([...document.title].slice(0,256).join('')),'_blank','noopener'))"
 	return s.render(w, http.StatusOK, "bookmarklet", bookmarkletPage{s.frame(r, "home", "Bookmarklet"), template.URL(script)})
 }

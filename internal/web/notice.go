@@ -20,6 +20,7 @@ var notices = map[string]string{
 	"saved":    "Saved your changes to {links}.",
 	"disabled": "Disabled {links}.",
 	"enabled":  "Enabled {links}.",
+	"named":    "Added the name {links}.",
 	"deleted":  "Deleted {links}.",
 	"tagged":   "Changed the tags of {links}.",
 	"renamed":  "Renamed the tag on {links}.",

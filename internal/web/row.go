@@ -98,6 +98,9 @@ func (s *Site) sweptAt(v link.View) time.Time {
 }
 
 func (r row) advice() (text string) {
+	if r.SameAs() != nil && !r.Disabled && r.Status != shortener.StatusActive {
+		return "It answers as the link that it is a name of, which is not active."
+	}
 	switch r.Status {
 	case shortener.StatusDisabled:
 		text = "Visitors are told that it is no longer available."
@@ -135,6 +138,7 @@ type detailPage struct {
 	frame
 	Link   row
 	QR     picture
+	Names  namesCard
 	Report linkReport
 }
 
@@ -148,6 +152,9 @@ func (s *Site) link(w http.ResponseWriter, r *server.Request) error {
 	page.Link = s.row(r, page.frame, l)
 	page.Link.After = ownAddress(r.URL.Query().Get("list"), listPath+"#"+page.Link.Anchor)
 	if page.QR, err = s.picture(r, l); err != nil {
+		return err
+	}
+	if page.Names, err = s.namesCard(r, page.frame, page.Link); err != nil {
 		return err
 	}
 	if page.Report, err = s.linkReport(r, page.frame, l); err != nil {

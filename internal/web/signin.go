@@ -21,7 +21,7 @@ type signInPage struct {
 
 func (s *Site) askForKey(w http.ResponseWriter, r *server.Request) error {
 	next := r.URL.Query().Get("next")
-	if r.URL.Path == "/" {
+	if r.URL.Path == "/" || r.URL.Path == "/-/" {
 		next = s.here(r)
 	}
 	if r.Caller.Known {

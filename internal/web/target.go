@@ -17,11 +17,14 @@ var schemeless = regexp.MustCompile(`^(?:(?:[^\s:/?#]+|\[[^\]]+\]):\d+(?:[/?#]|$
 
 // withScheme adds the https:// that people leave out.
 func withScheme(address string) string {
-	if rest := strings.TrimPrefix(address, "//"); schemeless.MatchString(rest) && !brokenScheme.MatchString(rest) {
+	if rest := strings.TrimPrefix(address, "//"); schemeless.MatchString(rest) && !brokenScheme.MatchString(rest) && !dialled.MatchString(rest) {
 		return "https://" + rest
 	}
 	return address
 }
+
+// dialled matches "tel:112", which is no host and port.
+var dialled = regexp.MustCompile(`^(?i:tel|sms|smsto|fax|callto|facetime):`)
 
 // brokenScheme matches "https//example.com", whose host is not meant to be "https".
 var brokenScheme = regexp.MustCompile(`^(?i:https?)/`)

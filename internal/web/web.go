@@ -81,6 +81,7 @@ func (s *Site) Routes() []server.Route {
 		routes = append(routes, server.Route{Method: method, Path: path, Need: need, Page: true, Handle: handle})
 	}
 	page(get, "/", server.NeedCaller, s.home)
+	page(get, "/-/", server.NeedCaller, s.home) // where -root-url leaves it
 	page(post, "/", server.NeedCreator, s.shorten)
 	page(get, "/-/signin", server.NeedCaller, s.askForKey)
 	page(post, "/-/signin", server.NeedCaller, s.signIn)
@@ -91,6 +92,7 @@ func (s *Site) Routes() []server.Route {
 	page(get, "/-/links/:code/qr", server.NeedKey, downloadQR)
 	page(get, "/-/links/:code/edit", server.NeedKey, s.askForEdit)
 	page(post, "/-/links/:code/edit", server.NeedKey, s.edit)
+	page(post, "/-/links/:code/names", server.NeedKey, s.addName)
 	page(post, "/-/links/:code/switch", server.NeedKey, s.turnOnOrOff)
 	page(get, "/-/links/:code/delete", server.NeedKey, s.confirmDelete)
 	page(post, "/-/links/:code/delete", server.NeedKey, s.delete)

@@ -44,6 +44,7 @@ func rules() map[string]rule {
 		"POST /yourls-api.php":         ownersOnly,
 
 		"GET /":                      anyone,
+		"GET /-/":                    anyone,
 		"POST /":                     anyKey,
 		"GET /favicon.ico":           anyone,
 		"GET /robots.txt":            anyone,
@@ -58,6 +59,7 @@ func rules() map[string]rule {
 		"GET /-/links/:code/edit":    ownLink,
 		"GET /-/links/:code/clicks":  ownLink,
 		"POST /-/links/:code/edit":   ownLink,
+		"POST /-/links/:code/names":  ownLink,
 		"POST /-/links/:code/switch": ownLink,
 		"GET /-/links/:code/delete":  ownLink,
 		"POST /-/links/:code/delete": ownLink,
