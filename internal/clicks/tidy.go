@@ -97,7 +97,7 @@ func (t *Table) shed() {
 				break
 			}
 		}
-		if excess > allowance-goal {
+		if excess > (allowance-goal)/2 { // any nearer, and the next few clicks would need another turn
 			for e := range t.pacing(coldest) {
 				excess -= e.size()
 				t.lose(e.last)

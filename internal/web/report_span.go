@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"time"
@@ -69,6 +70,7 @@ func (s span) rangeAt(now time.Time, zone *time.Location) (clicks.Range, error) 
 
 // rangeOfDates returns the days between two dates, of which one may be missing.
 func rangeOfDates(from, to string, now time.Time, zone *time.Location) (clicks.Range, error) {
+	to = cmp.Or(to, now.In(zone).Format(time.DateOnly))
 	over, err := clicks.ParseRange(url.Values{"from": {from}, "to": {to}, "tz": {zone.String()}, "granularity": {string(clicks.AllAtOnce)}}, now)
 	if err != nil {
 		return over, err
