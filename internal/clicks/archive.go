@@ -23,7 +23,7 @@ type volume struct {
 }
 
 // maxArchive, with a full series (170 KiB), quarters (40 KiB), sketch and names
-// (16 KiB each) and fresh clicks (8 KiB), keeps a link under maxRollup.
+// (16 KiB each) and fresh clicks (8 KiB), keeps a link under 512 KiB.
 const maxArchive = 256 << 10
 
 // An archive that is too big takes these steps until it fits. The first leaves

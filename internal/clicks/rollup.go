@@ -26,7 +26,8 @@ type Rollup struct {
 }
 
 const (
-	maxRollup   = 512 << 10
+	// maxWithSums leaves room under 512 KiB for the allocator to round up.
+	maxWithSums = 480 << 10
 	maxQuarters = 40 << 10
 	// keepQuarterTables is in minutes. It covers 24 hours that are widened to whole hours.
 	keepQuarterTables = 25 * 60
@@ -138,13 +139,13 @@ func (r *Rollup) Age(now time.Time) {
 // sumUp prepares r for reports on long ranges, in the room that its bound leaves.
 func (r *Rollup) sumUp(now time.Time) {
 	for i := range r.archive {
-		r.archive[i].sumUp(minuteOf(now.Unix())/dayWide, maxRollup-r.size())
+		r.archive[i].sumUp(minuteOf(now.Unix())/dayWide, maxWithSums-r.size())
 	}
 }
 
 // keepBound drops the sums once the clicks themselves need their room.
 func (r *Rollup) keepBound() {
-	for i := 0; i < len(r.archive) && r.size() > maxRollup; i++ {
+	for i := 0; i < len(r.archive) && r.size() > maxWithSums; i++ {
 		r.archive[i].sum, r.archive[i].summed = "", 0
 	}
 }

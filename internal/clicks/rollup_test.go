@@ -306,8 +306,9 @@ func hardYear(clicks, hostLength int) *Rollup {
 // BenchmarkReport shows the same of two million clicks.
 func TestAHardYearStaysSmall(t *testing.T) {
 	const clicks = 75_000 // enough to fill every quarter hour and every day's hosts
+	before := liveHeap()
 	r := hardYear(clicks, 30)
-	assert.Less(t, r.size(), 512<<10)
+	assert.Less(t, liveHeap()-before, int64(512<<10))
 	assert.Less(t, len(r.AppendTo(nil)), 512<<10)
 
 	year := ask(t, r, "from=2026-03-01", epoch)

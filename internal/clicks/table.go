@@ -115,7 +115,7 @@ func (t *Table) use(e *entry, f func(*Rollup)) {
 	before := e.Rollup.size()
 	f(&e.Rollup)
 	after := e.Rollup.size()
-	if after > maxRollup {
+	if after > maxWithSums {
 		e.keepBound()
 		after = e.Rollup.size()
 	}
