@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/urlshort/internal/clicks"
+	"example.com/urlshort/internal/names"
 	"example.com/urlshort/internal/reports"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
@@ -47,11 +48,13 @@ func (s *Site) draw(f clicks.Figures, over clicks.Range, in frame) drawing {
 // A linkReport is the part of a link's page that shows its clicks.
 type linkReport struct {
 	drawing
-	On     bool // analytics are
+	On     bool // there are analytics to show
 	Link   row
 	Span   span
 	Spans  []span
 	Unseen uint64
+	// CountedOn is, for a further name, the page of the link that has its clicks.
+	CountedOn string
 }
 
 func (s *Site) linkRange(r *server.Request, link shortener.Link, zone *time.Location) (span, clicks.Range, error) {
@@ -63,6 +66,9 @@ func (s *Site) linkRange(r *server.Request, link shortener.Link, zone *time.Loca
 
 func (s *Site) linkReport(r *server.Request, in frame, link shortener.Link) (linkReport, error) {
 	part := linkReport{On: in.HasReports, Link: s.row(r, in, link), Spans: spans}
+	if part.On && names.Is(link) {
+		part.On, part.CountedOn = false, s.base+linkAddress(r, names.SameAs(link), "")
+	}
 	chosen, over, err := s.linkRange(r, link, in.Zone)
 	if err != nil || !part.On {
 		return part, err

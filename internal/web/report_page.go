@@ -62,7 +62,7 @@ func (reportsPage) Change(now, before uint64) string {
 }
 
 func (s *Site) reportsPage(w http.ResponseWriter, r *server.Request) error {
-	page := reportsPage{frame: s.frame(r, "reports", "Reports"), Choices: url.Values{}, Spans: spans, base: s.base}
+	page := reportsPage{frame: s.frame(r, "reports", "Reports"), Choices: url.Values{}, Domains: r.Hosts(), Spans: spans, base: s.base}
 	params := r.URL.Query()
 	for _, name := range append([]string{"range", "from", "to"}, catalog.FilterNames...) {
 		if value := params.Get(name); value != "" {

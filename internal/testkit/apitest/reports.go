@@ -167,3 +167,25 @@ func (s *Suite) TestReportsPage() {
 		s.NotContains(bob.Get(path).Body, "Spring", path)
 	}
 }
+
+// TestReportsKeepDomainsAndNamesApart has one code on two domains, and a further name for one of them.
+func (s *Suite) TestReportsKeepDomainsAndNamesApart() {
+	srv, keys := s.startBrands()
+	a, b := srv.As(keys.Alice), srv.As(keys.Alice).With("Host", "b.example")
+	a.Create(`{"longUrl":"https://example.com/a","alias":"sale"}`)
+	b.Create(`{"longUrl":"https://example.com/b","alias":"sale"}`)
+	b.Create(`{"sameAs":"sale","alias":"deal"}`)
+	clickOn(a, "sale", "news.example", 1)
+	b.With("User-Agent", desktopAgent).Get("/deal")
+	b.With("User-Agent", desktopAgent).Get("/sale")
+	s.Equal("b.example", awaitReport(b, "sale", "", 2).Domain)
+
+	both := []clicks.LinkShare{
+		{Code: "sale", Domain: "b.example", ShortURL: "https://b.example/sale", Clicks: 2}, {Code: "sale", ShortURL: "https://a.example/sale", Clicks: 1},
+	}
+	for query, want := range map[string][]clicks.LinkShare{"": both, "domain=b.example": both[:1], "domain=a.example": both[1:]} {
+		s.Equal(want, Decode[clicks.Summary](b.Get("/api/v1/stats?"+query), http.StatusOK).Links, query)
+	}
+	s.Regexp(`(?s)<option selected>b.example<.*id="people">2<.*href="/-/links/sale\?domain=b.example`, a.browser().Get("/-/reports?domain=b.example").Body)
+	s.Contains(a.browser().Get("/-/links/deal?domain=b.example").Body, `its clicks count on <a href="/-/links/sale?domain=b.example"`)
+}
