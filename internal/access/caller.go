@@ -1,11 +1,12 @@
 // Package access decides who is calling, and how often they may create links.
 //
-// A Guard turns a request into a Caller, from an API key, a sign-in cookie or
-// local mode. What a Caller may then do with a link is the server's decision.
+// A Guard turns a request into a Caller, from an API key, a sign-in cookie, a
+// proxy's header or local mode, and its Role says what it may do.
 // Nothing here but Proxies is on the path of a redirect.
 package access
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -22,11 +23,25 @@ const adminOwner = "admin"
 type Caller struct {
 	Owner string     // the key's name; "admin" in local mode and for the first key; "public" without a key
 	Admin bool       // may see and change every link
-	Known bool       // has a valid key, or is the local admin
+	Known bool       // has a valid key, or is a proxy's user or the local admin
+	Role  Role       // "" unless Known
 	Addr  netip.Addr // the client's address
 
-	keyID string // "" without a key
-	rate  ownRate
+	KeyID, Label string // "" without a key
+	rate         ownRate
+}
+
+// Who returns the caller as a log line names it.
+func (c Caller) Who() []any {
+	return []any{"owner", c.Owner, "key", c.KeyID, "label", c.Label}
+}
+
+// bucket names the allowance of creations that the caller draws on.
+func (c Caller) bucket() string {
+	if !c.Known {
+		return addressBucket + subscriber(c.Addr)
+	}
+	return keyBucket + cmp.Or(c.KeyID, "user:"+c.Owner)
 }
 
 // Scope names the space of the caller's idempotency keys: its owner if it is

@@ -25,8 +25,11 @@ func (g *Guard) SignIn(w http.ResponseWriter, r *http.Request, key string) (Call
 		return g.anonymous(r), err
 	}
 	caller, err := g.IdentifyKey(r, key)
+	if err == nil {
+		err = caller.Role.Permit(Read)
+	}
 	if err != nil {
-		return caller, err
+		return g.anonymous(r), err
 	}
 	t := tokenOf(strings.TrimSpace(key))
 	g.setCookie(w, r, base64.RawURLEncoding.EncodeToString(t[:]), int(cookieLife.Seconds()))
@@ -65,13 +68,12 @@ func (g *Guard) overHTTPS(r *http.Request) bool {
 // signedIn returns the key that the request's cookie stands for. It tries each
 // cookie of our name, since another server on the same host may have set one.
 func (g *Guard) signedIn(r *http.Request) (entry, bool) {
-	keys := g.opts.Keys()
 	for _, c := range r.CookiesNamed(cookieName) {
 		raw, err := base64.RawURLEncoding.DecodeString(c.Value)
 		if err != nil || len(raw) != len(token{}) {
 			continue
 		}
-		if k, ok := keys.find(token(raw)); ok {
+		if k, ok := g.findKey(token(raw).in); ok && k.role.Permit(Read) == nil {
 			return k, true
 		}
 	}

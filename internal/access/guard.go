@@ -2,7 +2,10 @@ package access
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -16,12 +19,17 @@ const (
 
 // Options configure a Guard.
 type Options struct {
-	Local   bool             // whoever reaches the port directly is the admin
-	Public  bool             // callers without a key may create links
-	Rate    int              // creations a minute; 0 is no limit; -1 takes the defaults
-	BaseURL string           // as a browser spells it, without a trailing slash, or ""
-	Proxies Proxies          // whose forwarding headers are believed
-	Keys    func() *Keys     // the set in force; it may be nil or return nil
+	Local   bool         // whoever reaches the port directly is the admin
+	Public  bool         // callers without a key may create links
+	Rate    int          // creations a minute; 0 is no limit; -1 takes the defaults
+	BaseURL string       // as a browser spells it, without a trailing slash, or ""
+	Proxies Proxies      // whose forwarding headers are believed
+	Keys    func() *Keys // the key file's, or the first key; it may be nil or return nil
+	Keyring *Keyring     // nil in local mode
+
+	UserHeader string   // in canonical form: where one of Proxies names the user
+	Admins     []string // those of its users who are admins
+
 	Limiter Limiter          // nil takes NewLimiter(Now)
 	Now     func() time.Time // nil takes time.Now
 }
@@ -51,8 +59,9 @@ func (g *Guard) Local() bool { return g.opts.Local }
 func (g *Guard) Public() bool { return g.opts.Public }
 
 // Identify returns the first of these that applies: the holder of the Bearer
-// key, the holder of the sign-in cookie (only if cookie is true), the admin of
-// local mode, the anonymous caller. Having no key, or a stale cookie, is no error.
+// key, the holder of the sign-in cookie (only if cookie is true), the user whom a
+// trusted proxy names, the admin of local mode, the anonymous caller. Having no
+// key, or a stale cookie, is no error.
 //
 // A wrong key is ErrUnauthorized, or a *RateError after too many. Without a
 // key, a browser's cross-origin request that changes something is ErrForbidden.
@@ -82,9 +91,29 @@ func (g *Guard) Identify(r *http.Request, cookie bool) (Caller, error) {
 		}
 	}
 	if local {
-		return Caller{Owner: adminOwner, Admin: true, Known: true, Addr: caller.Addr}, nil
+		return Caller{Owner: adminOwner, Admin: true, Known: true, Role: Admin, Addr: caller.Addr}, nil
 	}
-	return caller, nil
+	return g.proxyUser(r, caller)
+}
+
+// proxyUser returns the user whom a trusted proxy names, or else the stranger.
+func (g *Guard) proxyUser(r *http.Request, stranger Caller) (Caller, error) {
+	names := r.Header[g.opts.UserHeader]
+	if _, viaProxy := g.opts.Proxies.Client(r); !viaProxy || len(names) == 0 || len(names) == 1 && names[0] == "" {
+		return stranger, nil
+	}
+	err := CheckName(names[0])
+	if len(names) > 1 { // one of them is the visitor's own
+		err = errors.New("there are several; have the proxy replace the header, and not add to it")
+	}
+	if err != nil {
+		return stranger, refusal{ErrForbidden, fmt.Sprintf("The user's name in %s cannot be used: %v.", g.opts.UserHeader, err)}
+	}
+	user := Caller{Owner: names[0], Known: true, Role: Owner, Addr: stranger.Addr}
+	if slices.Contains(g.opts.Admins, user.Owner) {
+		user.Admin, user.Role = true, Admin
+	}
+	return user, nil
 }
 
 // IdentifyKey returns the holder of a key that came with r, in whatever way.
@@ -93,11 +122,22 @@ func (g *Guard) Identify(r *http.Request, cookie bool) (Caller, error) {
 // The key is tested before the limit on guesses, so that nobody can lock out
 // those who share their address. What defeats guessing is the key's length.
 func (g *Guard) IdentifyKey(r *http.Request, key string) (Caller, error) {
-	caller := g.anonymous(r)
 	if key = strings.TrimSpace(key); key == "" {
-		return caller, refusal{ErrUnauthorized, "The API key is empty. Send the key that urlshort printed."}
+		return g.anonymous(r), refusal{ErrUnauthorized, "The API key is empty. Send the key that urlshort printed."}
 	}
-	if k, ok := g.opts.Keys().find(tokenOf(key)); ok {
+	return g.holder(r, tokenOf(key).in, "The API key is wrong or was revoked. Check it, or ask the admin for a new one.")
+}
+
+// IdentifySigner is IdentifyKey for a request that has a signature in place of its
+// key. Signed is asked about each key that the server can work out again.
+func (g *Guard) IdentifySigner(r *http.Request, signed func(key string) bool) (Caller, error) {
+	return g.holder(r, func(keys *Keys) (entry, bool) { return keys.signer(signed) },
+		"The time-limited signature fits no key of the role yourls. Ask the admin for such a key, or send the key itself as signature, without timestamp.")
+}
+
+func (g *Guard) holder(r *http.Request, find func(*Keys) (entry, bool), otherwise string) (Caller, error) {
+	caller := g.anonymous(r)
+	if k, ok := g.findKey(find); ok {
 		return k.caller(caller.Addr), nil
 	}
 	// If the limiter fails, the key is wrong all the same.
@@ -105,7 +145,7 @@ func (g *Guard) IdentifyKey(r *http.Request, key string) (Caller, error) {
 	if err == nil && wait > 0 {
 		return caller, TooMany("Too many wrong API keys came from this address", wait)
 	}
-	return caller, refusal{ErrUnauthorized, "The API key is wrong or was revoked. Check it, or ask the admin for a new one."}
+	return caller, refusal{ErrUnauthorized, otherwise}
 }
 
 func (g *Guard) anonymous(r *http.Request) Caller {
@@ -120,11 +160,7 @@ func (g *Guard) AllowCreate(ctx context.Context, c Caller) error {
 	if rate == 0 {
 		return nil
 	}
-	bucket := keyBucket + c.keyID
-	if !c.Known {
-		bucket = addressBucket + subscriber(c.Addr)
-	}
-	wait, err := g.opts.Limiter.Take(ctx, bucket, rate, 1)
+	wait, err := g.opts.Limiter.Take(ctx, c.bucket(), rate, 1)
 	if err != nil {
 		return err
 	}

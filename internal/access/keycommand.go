@@ -2,12 +2,12 @@ package access
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -15,9 +15,9 @@ import (
 )
 
 const keyUsage = `Usage:
-  urlshort key -keys FILE [-admin] [-rate N] NAME   add a key for the owner NAME and print it
-  urlshort key -keys FILE -list                     show each key's id, name, role and rate
-  urlshort key -keys FILE -revoke ID                remove a key
+  urlshort key -keys FILE [flags] NAME   add a key for the owner NAME and print it
+  urlshort key -keys FILE -list          show each key's id, name, role, rate and label
+  urlshort key -keys FILE -revoke ID     remove a key
 
 A running server sees the change within 5 seconds.
 
@@ -25,7 +25,7 @@ Flags:
 `
 
 const newFileHeader = `# API keys of urlshort, as hashes. Change them with "urlshort key".
-# Each line: name, role (owner or admin), links a minute (or default), hash.
+# Each line: name, role, links a minute (or default), hash, and any label.
 `
 
 // KeyCommand runs "urlshort key" with the arguments after "key", and returns
@@ -68,7 +68,15 @@ func parseKeyCommand(args []string, getenv func(string) string, usage io.Writer)
 	flags := flag.NewFlagSet("urlshort key", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&cmd.file, "keys", cmd.file, "the key `file`, made if it is missing; also URLSHORT_KEYS")
-	flags.BoolVar(&cmd.add.admin, "admin", false, "let the key see and change every link")
+	admin := flags.Bool("admin", false, "let the key see and change every link, as -role admin does")
+	flags.Func("role", "the key's `role`: admin, owner, viewer, monitor or yourls (default owner)", func(s string) (err error) {
+		cmd.add.role, err = parseRole(s)
+		return err
+	})
+	flags.Func("label", "`text` that says whose key it is", func(s string) (err error) {
+		cmd.add.label, err = parseLabel(s)
+		return err
+	})
 	flags.Func("rate", "`number` of links that the key may create a minute; 0 is no limit (default: the server's)", func(s string) (err error) {
 		cmd.add.rate, err = parseRate(s)
 		return err
@@ -93,7 +101,7 @@ func parseKeyCommand(args []string, getenv func(string) string, usage io.Writer)
 		names = append(names, flags.Arg(0))
 	}
 
-	adding := len(names) > 0 || cmd.add != entry{}
+	adding := len(names) > 0 || *admin || cmd.add != entry{}
 	switch {
 	case cmd.file == "":
 		return cmd, errors.New("name the key file with -keys FILE")
@@ -103,15 +111,18 @@ func parseKeyCommand(args []string, getenv func(string) string, usage io.Writer)
 		return cmd, nil
 	case len(names) != 1:
 		return cmd, errors.New("give one NAME, the owner of the new key, in quotes if it has spaces")
+	case *admin && cmp.Or(cmd.add.role, Admin) != Admin:
+		return cmd, errors.New("-admin and -role differ; give one of them")
+	case *admin:
+		cmd.add.role = Admin
 	}
-	cmd.add.owner = names[0]
+	cmd.add.owner, cmd.add.role = names[0], cmp.Or(cmd.add.role, Owner)
 	return cmd, CheckName(cmd.add.owner)
 }
 
 // addKey prints the key only once its hash is on disk.
 func addKey(path string, e entry, stdout io.Writer) error {
-	var key string
-	key, e.hash = newKey()
+	key := e.mint()
 	err := rewrite(path, func(text []byte) ([]byte, error) {
 		keys, started, err := parseKeyFile(bytes.NewReader(text))
 		if err != nil {
@@ -172,11 +183,7 @@ func listKeys(path string, stdout io.Writer) error {
 	}
 	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
 	for _, e := range keys.inOrder() {
-		fmt.Fprintf(table, "%s\t%s\t%s\trate=%v\n", e.hash.id(), e.owner, e.role(), e.rate)
+		fmt.Fprintln(table, strings.TrimSpace(fmt.Sprintf("%s\t%s\t%s\trate=%v\t%s", e.hash.id(), e.owner, e.role, e.rate, e.label)))
 	}
 	return table.Flush()
-}
-
-func (k *Keys) inOrder() []entry {
-	return slices.SortedFunc(maps.Values(k.byHash), func(a, b entry) int { return a.line - b.line })
 }

@@ -43,7 +43,7 @@ func (f keyFile) find(t *testing.T, key string) (entry, bool) {
 	t.Helper()
 	keys, err := ParseKeys(strings.NewReader(f.text(t)))
 	require.NoError(t, err)
-	return keys.find(tokenOf(key))
+	return tokenOf(key).in(keys)
 }
 
 func idOf(key string) string { return tokenOf(key).hash().id() }

@@ -2,20 +2,23 @@ package access
 
 // The key file is text: comments, a line that names the format, then a line for each key.
 //
-//	# name role rate hash
+//	# name role rate hash label
 //	urlshort-keys 1
 //	ops admin default 3f9a…
-//	Marketing team owner 60 b07c…
+//	Marketing team owner 60 b07c… Ann's laptop
+//	blog yourls default seed:51d2…
 //
-// The hash comes last and has a fixed length, so a line that was cut short
-// never reads as a key with another name or rate.
+// Only the label comes after the hash, which has a fixed length, so a line that
+// was cut short never reads as a key with another name or rate.
 
 import (
 	"bufio"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -28,8 +31,9 @@ const (
 	formatLine    = formatName + " " + formatVersion
 
 	maxKeys       = 100_000 // with maxLineLength, bounds the cost of naming the wrong file
-	maxLineLength = 4096    // ten times the longest key line, to leave room for comments
-	maxNameLength = 64      // code points, as for an alias
+	maxLineLength = 4096    // six times the longest key line, to leave room for comments
+	seedMark      = "seed:"
+	maxNameLength = 64 // code points, as for an alias
 )
 
 // ParseKeys reads a key file. One that is empty, or all comments, has no keys.
@@ -90,24 +94,37 @@ func (k *Keys) add(fields []string, line int) error {
 	if len(k.byHash) == maxKeys {
 		return fmt.Errorf("more than %d keys; revoke some", maxKeys)
 	}
-	e.line = line
-	k.byHash[e.hash] = e
+	e.source, e.line = FromFile, line
+	k.put(e)
 	return nil
 }
 
 func parseEntry(fields []string) (e entry, err error) {
-	n := len(fields) - 3
-	if n < 1 {
+	if len(fields) < 4 {
 		return entry{}, errors.New("expected a name, a role, a rate and a hash; add keys with: urlshort key -keys FILE NAME")
 	}
-	if e.hash, err = parseHash(fields[n+2]); err != nil {
+	// A name of several words has no room for one that is a hash.
+	n := 1 + slices.IndexFunc(fields[3:], func(field string) bool {
+		e.hash, err = parseHash(strings.TrimPrefix(field, seedMark))
+		return err == nil
+	})
+	if err != nil {
 		return entry{}, err
 	}
 	if e.rate, err = parseRate(fields[n+1]); err != nil {
 		return entry{}, err
 	}
-	if e.admin = fields[n] == "admin"; !e.admin && fields[n] != "owner" {
-		return entry{}, errors.New(`the role must be "owner" or "admin"`)
+	if e.role, err = parseRole(fields[n]); err != nil {
+		return entry{}, err
+	}
+	if strings.HasPrefix(fields[n+2], seedMark) {
+		if e.seed = seed(e.hash); e.role != YOURLS || e.seed == (seed{}) {
+			return entry{}, errors.New("only the role yourls has a seed, which is random; add keys with: urlshort key -keys FILE NAME")
+		}
+		e.hash = tokenOf(e.seed.key()).hash()
+	}
+	if e.label, err = parseLabel(strings.Join(fields[n+3:], " ")); err != nil {
+		return entry{}, err
 	}
 	e.owner = strings.Join(fields[:n], " ")
 	return e, CheckName(e.owner)
@@ -115,14 +132,23 @@ func parseEntry(fields []string) (e entry, err error) {
 
 // String returns the entry's line in the key file.
 func (e entry) String() string {
-	return strings.Join([]string{e.owner, e.role(), e.rate.String(), e.hash.String()}, " ")
+	stored := e.hash.String()
+	if e.seed != (seed{}) {
+		stored = seedMark + hex.EncodeToString(e.seed[:])
+	}
+	return strings.TrimSpace(strings.Join([]string{e.owner, string(e.role), e.rate.String(), stored, e.label}, " "))
 }
 
-func (e entry) role() string {
-	if e.admin {
-		return "admin"
+// parseLabel returns a label as it comes back from the key file.
+func parseLabel(s string) (string, error) {
+	if utf8.RuneCountInString(s) > maxNameLength || !isPrintable(s) {
+		return "", fmt.Errorf("a label has at most %d characters, all printable", maxNameLength)
 	}
-	return "owner"
+	return strings.Join(strings.Fields(s), " "), nil
+}
+
+func isPrintable(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) })
 }
 
 func parseRate(s string) (ownRate, error) {
@@ -150,7 +176,7 @@ func CheckName(name string) error {
 		return fmt.Errorf("a name has 1 to %d characters", maxNameLength)
 	case strings.EqualFold(name, PublicOwner):
 		return errors.New(`the name "public" stands for callers without a key; choose another`)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }):
+	case !isPrintable(name):
 		return errors.New("a name holds printable characters alone")
 	case name[0] == '#' || name != strings.Join(strings.Fields(name), " "):
 		return errors.New("a name cannot start with #, and has spaces only singly and between words")

@@ -14,7 +14,7 @@ const storedHash = "369864adc23c538d24b79174dbc180e6af9e59e5aabf4fa0e1025875971d
 func TestStoredFormat(t *testing.T) {
 	keys, err := ParseKeys(strings.NewReader("\ufeff# comment\r\n\r\nurlshort-keys 1\r\n  Équipe  web\tadmin 60 " + storedHash))
 	require.NoError(t, err)
-	e, ok := keys.find(tokenOf("usk_example"))
+	e, ok := tokenOf("usk_example").in(keys)
 	require.True(t, ok)
 	assert.Equal(t, "Équipe web admin 60 "+storedHash, e.String())
 	assert.Equal(t, storedHash[:12], e.hash.id())
@@ -65,6 +65,7 @@ func TestACutLineIsNeverAKey(t *testing.T) {
 func FuzzKeyFile(f *testing.F) {
 	f.Add(newFileHeader + formatLine + "\n" + keyLine("a b admin 0", "x") + keyLine("c owner default", "y"))
 	f.Add("\ufeff" + formatLine + "\r\nadmin admin +5 " + strings.ToUpper(storedHash))
+	f.Add(formatLine + "\nblog yourls 5 seed:" + storedHash + " a label")
 	f.Fuzz(func(t *testing.T, text string) {
 		keys, err := ParseKeys(strings.NewReader(text))
 		if err != nil {
@@ -74,7 +75,7 @@ func FuzzKeyFile(f *testing.F) {
 		for _, e := range keys.inOrder() {
 			again, err := parseEntry(strings.Fields(e.String()))
 			require.NoError(t, err)
-			again.line = e.line
+			again.source, again.line = e.source, e.line
 			require.Equal(t, e, again)
 		}
 	})

@@ -9,14 +9,20 @@ package access
 // Neither step can be undone, so the file yields no cookie, and a cookie no
 // key. A key is 130 random bits, so a salt or a slow hash would add nothing,
 // and the timing of a map lookup by hash gives away nothing of use.
+//
+// The exception is the role yourls, whose signatures cannot be checked without
+// the key. For it a seed is stored, from which the key follows.
 
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base32"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
+	"slices"
 	"strings"
 )
 
@@ -25,12 +31,18 @@ const keyPrefix = "usk_"
 
 type (
 	token   [sha256.Size]byte
+	seed    [sha256.Size]byte
 	keyHash [sha256.Size]byte
 )
 
 func newKey() (string, keyHash) {
 	key := keyPrefix + strings.ToLower(rand.Text())
 	return key, tokenOf(key).hash()
+}
+
+func (s seed) key() string {
+	sum := sha256.Sum256(append([]byte("urlshort seed\n"), s[:]...))
+	return keyPrefix + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:26]) // as long as any other
 }
 
 func tokenOf(key string) token { return sha256.Sum256([]byte("urlshort token\n" + key)) }
@@ -58,20 +70,63 @@ type ownRate struct {
 
 // An entry is all that is known of a key.
 type entry struct {
-	hash  keyHash
-	owner string
-	admin bool
-	rate  ownRate
-	line  int // in the key file, from 1
+	hash   keyHash
+	seed   seed // zero unless the role is yourls
+	owner  string
+	label  string
+	role   Role
+	rate   ownRate
+	source Source
+	line   int // in the key file, from 1
+}
+
+// mint makes the entry that of a new key, and returns the key.
+func (e *entry) mint() (key string) {
+	if e.role != YOURLS {
+		key, e.hash = newKey()
+		return key
+	}
+	_, _ = rand.Read(e.seed[:]) // it never fails
+	e.hash = tokenOf(e.seed.key()).hash()
+	return e.seed.key()
 }
 
 func (e entry) caller(addr netip.Addr) Caller {
-	return Caller{Owner: e.owner, Admin: e.admin, Known: true, Addr: addr, keyID: e.hash.id(), rate: e.rate}
+	return Caller{Owner: e.owner, Admin: e.role == Admin, Known: true, Role: e.role, Addr: addr, KeyID: e.hash.id(), Label: e.label, rate: e.rate}
 }
 
 // Keys is a set of hashed API keys that never changes. A nil *Keys is empty.
 type Keys struct {
 	byHash map[keyHash]entry
+	seeded map[string]entry // by key
+}
+
+func (k *Keys) put(e entry) {
+	if k.byHash[e.hash] = e; e.seed == (seed{}) {
+		return
+	}
+	if k.seeded == nil {
+		k.seeded = map[string]entry{}
+	}
+	k.seeded[e.seed.key()] = e
+}
+
+func (k *Keys) signer(signed func(key string) bool) (entry, bool) {
+	if k != nil {
+		for key, e := range k.seeded {
+			if signed(key) {
+				return e, true
+			}
+		}
+	}
+	return entry{}, false
+}
+
+func (k *Keys) inOrder() []entry {
+	if k == nil {
+		return nil
+	}
+	return slices.SortedFunc(maps.Values(k.byHash), func(a, b entry) int { return a.line - b.line })
 }
 
 // Len returns the number of keys.
@@ -82,7 +137,7 @@ func (k *Keys) Len() int {
 	return len(k.byHash)
 }
 
-func (k *Keys) find(t token) (entry, bool) {
+func (t token) in(k *Keys) (entry, bool) {
 	if k == nil {
 		return entry{}, false
 	}
@@ -103,5 +158,5 @@ func FirstKeys(hash string) (*Keys, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the first admin key's record is damaged: %w", err)
 	}
-	return &Keys{byHash: map[keyHash]entry{h: {hash: h, owner: adminOwner, admin: true}}}, nil
+	return &Keys{byHash: map[keyHash]entry{h: {hash: h, owner: adminOwner, role: Admin, source: FromStart}}}, nil
 }

@@ -12,7 +12,13 @@ func (p *Process) newGuard(ctx context.Context, b Backend) (_ *access.Guard, fir
 	cfg := p.Config
 	opts := access.Options{
 		Local: cfg.Local(listening(p.listener).Addr()), Public: cfg.Public, Rate: cfg.Rate, BaseURL: cfg.BaseURL,
-		Proxies: cfg.TrustedProxies, Limiter: b.Limiter, Now: p.Now, Keys: func() *access.Keys { return nil },
+		Proxies: cfg.TrustedProxies, Limiter: b.Limiter, Now: p.Now,
+		UserHeader: cfg.AuthHeader, Admins: cfg.AuthAdmins,
+	}
+	if !opts.Local && !b.RedirectOnly {
+		if opts.Keyring, err = access.OpenKeyring(ctx, b.Records, p.Now); err != nil {
+			return nil, "", fmt.Errorf("cannot read the API keys: %w", err)
+		}
 	}
 	switch {
 	case cfg.KeysFile != "":

@@ -6,7 +6,6 @@ import (
 	"encoding/xml"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
@@ -75,17 +74,18 @@ const (
 	formatSimple
 )
 
-// parseFormat returns, beside an error, the format in which to tell of it.
+// parseFormat takes a name that it does not know for "simple", as YOURLS does.
+// Beside an error it returns the format in which to tell of it.
 func parseFormat(name string) (format, error) {
-	switch strings.ToLower(name) {
+	switch name {
 	case "", "xml":
 		return formatXML, nil
 	case "json":
 		return formatJSON, nil
-	case "simple":
-		return formatSimple, nil
+	case "jsonp": // YOURLS has it, so its caller would run the answer as a script
+		return formatSimple, shortener.Errorf(shortener.InvalidField, "format", "format must be xml, json or simple.")
 	}
-	return formatSimple, shortener.Errorf(shortener.InvalidField, "format", "format must be xml, json or simple.")
+	return formatSimple, nil
 }
 
 func (a answer) write(w http.ResponseWriter, f format) error {

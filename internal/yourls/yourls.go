@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/catalog"
@@ -28,6 +29,7 @@ type Options struct {
 	Lister catalog.Lister
 	Self   *validate.Self
 	Log    *slog.Logger
+	Now    func() time.Time
 }
 
 type api struct{ Options }
@@ -44,7 +46,13 @@ func Routes(opts Options) []server.Route {
 
 func (a api) serve(w http.ResponseWriter, r *server.Request) error {
 	params, err := readParams(w, r)
-	format, formatErr := parseFormat(params.Get("format"))
+	// To YOURLS "JSON" is unknown, and WordPress plugins that send it expect the bare
+	// URL. Programs written for this server expect JSON, and never sign as those do.
+	name := params.Get("format")
+	if !timeLimited(params) {
+		name = strings.ToLower(name)
+	}
+	format, formatErr := parseFormat(name)
 	var result answer
 	if err = errors.Join(err, formatErr); err == nil {
 		result, err = a.act(r, params)
@@ -86,24 +94,6 @@ func (a api) act(r *server.Request, params url.Values) (answer, error) {
 // version is the release of YOURLS whose answers these follow. Clients compare
 // it to learn what they may ask for, so it is not our own.
 const version = "1.10.0"
-
-// identify sets r.Caller to the owner whose key is the signature.
-func (a api) identify(r *server.Request, params url.Values) (err error) {
-	refuse := func(detail string) error { return shortener.Errorf(shortener.Forbidden, "signature", "%s", detail) }
-	signature := params.Get("signature")
-	switch {
-	case signature == "":
-		return refuse("Please log in: send an owner's API key as signature. There are no user names or passwords.")
-	case a.Guard.Local():
-		return refuse("This server has no keys. Make one with `urlshort key -keys FILE NAME`, start the server with -keys FILE, and send the key as signature.")
-	case params.Get("timestamp") != "" && strings.Trim(signature, "0123456789abcdefABCDEF") == "":
-		return refuse("A time-limited signature cannot be checked, because this server keeps only hashes of its keys. Send the key itself as signature, without timestamp.")
-	}
-	if r.Caller, err = a.Guard.IdentifyKey(r.Request, signature); err == nil && r.Caller.Admin {
-		return refuse("An admin's key is refused here, because queries end up in the logs of proxies. Send an owner's key as signature.")
-	}
-	return err
-}
 
 // readParams returns the query's parameters and, over those, the form's. Beside
 // an error it returns those that could be read, which may name the format.

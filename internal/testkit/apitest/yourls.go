@@ -130,6 +130,11 @@ func (s *Suite) TestYOURLSFormats() {
 	s.Equal(http.StatusBadRequest, sharex.Do(http.MethodPost, "/yourls-api.php", body.String()[:body.Len()-20]).Status)
 	s.Equal(http.StatusRequestEntityTooLarge, srv.Do(http.MethodPost, "/yourls-api.php", strings.Repeat("a", server.MaxBody+1)).Status)
 
+	params.Set("format", "txt")
+	s.Equal(result.ShortURL, srv.Get("/yourls-api.php?"+params.Encode()).Body, "an unknown format is simple")
+	params.Set("format", "JSON")
+	s.Contains(srv.Get("/yourls-api.php?"+params.Encode()).Body, `"status":"success"`, "as released")
+
 	params.Set("format", "jsonp")
 	params.Set("keyword", "unmade")
 	s.Equal(http.StatusBadRequest, srv.Get("/yourls-api.php?"+params.Encode()).Status)

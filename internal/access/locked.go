@@ -1,0 +1,29 @@
+package access
+
+import (
+	"example.com/urlshort/internal/link"
+	"example.com/urlshort/shortener"
+)
+
+// Locked is the field by which an admin keeps a link from its owner's edits.
+func Locked() link.Field {
+	f := link.Extra("locked", link.Flag, link.Ordinary|link.NoSweep, shortener.Extra{
+		Tag: link.TagLocked,
+		Permit: func(caller shortener.Caller) error {
+			if caller.Admin {
+				return nil
+			}
+			return shortener.Errorf(shortener.Forbidden, "", "An admin has locked this link, so only an admin can change or delete it.")
+		},
+	})
+	f.Admit = func(p shortener.Proposal) error {
+		if IsLocked(p.Link) && !p.Caller.Admin {
+			return shortener.Errorf(shortener.Forbidden, "locked", "Only an admin can lock a link.")
+		}
+		return nil
+	}
+	return f
+}
+
+// IsLocked reports whether only an admin may change l.
+func IsLocked(l shortener.Link) bool { return l.Extras.Get(link.TagLocked) != "" }
