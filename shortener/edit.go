@@ -36,8 +36,8 @@ func (s *Service) Revise(ctx context.Context, caller Caller, code string, rev Re
 	}
 	var before Link
 	edit := func(link Link) (Settings, error) {
-		if !caller.Owns(link) {
-			return Settings{}, notYours()
+		if err := s.MayChange(caller, link); err != nil {
+			return Settings{}, err
 		}
 		before = link
 		link.Tags = slices.Clone(link.Tags)
@@ -74,12 +74,22 @@ func (s *Service) Revise(ctx context.Context, caller Caller, code string, rev Re
 
 // Delete removes one of the caller's links for good.
 func (s *Service) Delete(ctx context.Context, caller Caller, code string) error {
-	return s.delete(ctx, code, func(link Link) error {
-		if !caller.Owns(link) {
-			return notYours()
+	return s.delete(ctx, code, func(link Link) error { return s.MayChange(caller, link) })
+}
+
+// MayChange returns the reason, if there is one, why the caller may not edit or delete link as it is.
+func (s *Service) MayChange(caller Caller, link Link) error {
+	if !caller.Owns(link) {
+		return notYours()
+	}
+	for _, extra := range s.opts.Extras {
+		if extra.Permit != nil && link.Extras.Get(extra.Tag) != "" {
+			if err := extra.Permit(caller); err != nil {
+				return err
+			}
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // DeleteExpired removes a link if it expired, and was imported, no later than

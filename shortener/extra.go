@@ -25,6 +25,9 @@ type Extra struct {
 	// Instead, if set, lets a link that has a value do without a URL. It returns
 	// the link, with a URL, that answers in its place. A hit counts on both.
 	Instead func(context.Context, Link, Lookup) (store.Entry, error)
+	// Permit, if set, may refuse with an *Error to let a caller edit or delete a link
+	// that has a value. It is asked under the store's lock, and must not wait.
+	Permit func(Caller) error
 }
 
 // A Choice is what an Extra makes of a visit.

@@ -33,7 +33,7 @@ func (g *Guard) AllowCreates(ctx context.Context, c Caller, n int, dryRun bool) 
 	if dryRun {
 		ask = rate + 1 // is always refused, with a wait that tells what is left
 	}
-	wait, err := g.opts.Limiter.Take(ctx, keyBucket+c.keyID, rate, ask)
+	wait, err := g.opts.Limiter.Take(ctx, c.bucket(), rate, ask)
 	unit := max(time.Minute/time.Duration(rate), 1)
 	fit := max(ask-int((wait+unit-1)/unit), 0)
 	if err != nil || fit >= n {

@@ -25,7 +25,7 @@ func (p *Process) DeletedRoute(forget forget) server.Route {
 			return shortener.Errorf(shortener.InvalidField, "owner", "Name one owner, or leave owner out to forget everyone's deleted aliases.")
 		}
 		n, err := forget(r.Context(), func(l store.Link) bool { return owner == "" || l.Owner == owner })
-		p.Log.Info("forgot deleted aliases", "by", r.Caller.Owner, "of", owner, "count", n)
+		r.Audit("forgot deleted aliases", "of", owner, "count", n)
 		if err != nil {
 			return &shortener.Error{Reason: shortener.Unavailable, Err: err, Detail: "The link store is unavailable. Some deleted aliases may have been forgotten; try again shortly."}
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/gate"
 	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/names"
@@ -18,5 +19,6 @@ func Fields(country func(shortener.Visit) string, now func() time.Time) link.Sch
 		gate.Fields(),
 		[]link.Field{targeting.Rules(country, now), targeting.Split(), targeting.Fallback()},
 		names.Fields(),
+		[]link.Field{access.Locked()},
 	)...)
 }

@@ -12,6 +12,7 @@ import (
 	"example.com/urlshort/internal/openapi"
 	"example.com/urlshort/internal/reports"
 	"example.com/urlshort/internal/server"
+	"example.com/urlshort/internal/team"
 	"example.com/urlshort/internal/transfer"
 	"example.com/urlshort/internal/web"
 	"example.com/urlshort/internal/yourls"
@@ -63,7 +64,8 @@ func (p *Process) Site(ctx context.Context, service *shortener.Service, b Backen
 			b.Routes,
 			reports.Reports{Reporter: b.Reporter, Now: p.Now}.Routes(),
 			moving.Routes(),
-			yourls.Routes(yourls.Options{Guard: guard, Lister: links, Self: p.self, Log: p.Log}),
+			team.Keys{Guard: guard}.Routes(),
+			yourls.Routes(yourls.Options{Guard: guard, Lister: links, Self: p.self, Log: p.Log, Now: p.Now}),
 			[]server.Route{bulk.Route(), openapi.Route(), metrics.Route(requests, p.Metrics)},
 			pages.Routes(),
 		),

@@ -68,6 +68,11 @@ func Run(r *server.Request, job Job) (Result, error) {
 	if err := job.check(r); err != nil {
 		return result, err
 	}
+	if !job.DryRun { // also if it is cut short
+		defer func() {
+			r.Audit("bulk change", "delete", job.Delete, "to", job.Owner, "matched", result.Matched, "changed", result.Changed, "failed", result.Failed)
+		}()
+	}
 	// A link that is handed over takes its further names along, and perhaps out of
 	// the filter's reach. So they get the rest of their change first.
 	if job.Owner != "" {
@@ -193,7 +198,9 @@ func (job Job) applyAll(r *server.Request, batch []outcome, result *Result) (sto
 
 func (job Job) apply(r *server.Request, l shortener.Link) (changed bool, err error) {
 	ctx, service, caller := r.Context(), r.Service(), r.Actor()
-	switch {
+	switch err := service.MayChange(caller, l); {
+	case err != nil:
+		return false, err
 	case job.Delete && job.DryRun:
 		return true, nil
 	case job.Delete:

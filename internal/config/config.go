@@ -29,6 +29,7 @@ type Config struct {
 	Rate           int // creations a minute; 0 is no limit; -1 if not given
 	TrustedProxies []netip.Prefix
 	CORS           []string // origins, or "*"
+	Auth
 
 	Blocklist    string
 	CheckHops    int
@@ -93,6 +94,7 @@ func (c *Config) register(fs *flag.FlagSet) {
 	fs.Func("rate", "`number` of links that a key, or an address without one, may create a minute; 0 is no limit\n(default 600 with a key, 20 without, no limit in local mode)", into(&c.Rate, intBetween(0, math.MaxInt32)))
 	fs.Func("trusted-proxy", "`CIDRs` whose X-Forwarded-* and country headers are believed; repeat it or use commas", appendTo(&c.TrustedProxies, parseNetwork))
 	fs.Func("cors", "`origins` whose pages may call the API with a key; repeat it or use commas", appendTo(&c.CORS, parseOrigin))
+	c.Auth.register(fs)
 
 	fs.StringVar(&c.Blocklist, "blocklist", "", "`file` of hosts and URL prefixes that get a warning page in place of a redirect")
 	fs.Func("check-hops", "follow a new target's own redirects, this `number` at most (default 0: off)", into(&c.CheckHops, intBetween(0, maxHops)))

@@ -41,6 +41,9 @@ func Parse(name string, args []string, getenv func(string) string, usage io.Writ
 	if err := c.Events.check(); err != nil {
 		return Config{}, err
 	}
+	if err := c.checkAuth(); err != nil {
+		return Config{}, err
+	}
 	if err := c.settleNames(); err != nil {
 		return Config{}, err
 	}
@@ -182,7 +185,7 @@ func printUsage(w io.Writer, fs *flag.FlagSet) {
 		{"import FILE", "send it a file of links"},
 		{"backup FILE", "save its backup"},
 		{"health [HOST:PORT]", "exit with 0 if the server on this machine is well"},
-		{"key -keys FILE [-admin] [-rate N] NAME", "add an API key and print it"},
+		{"key -keys FILE [-role ROLE] NAME", "add an API key and print it; -h has more"},
 		{"key -keys FILE -list", "list the keys"},
 		{"key -keys FILE -revoke ID", "remove a key"},
 	}

@@ -93,7 +93,7 @@ func (r *Requests) write(w io.Writer) {
 
 // Route returns /metrics, which shows requests, all that is in set, and the process itself.
 func Route(requests *Requests, set *vm.Set) server.Route {
-	return server.Route{Method: http.MethodGet, Path: "/metrics", Need: server.NeedAdmin,
+	return server.Route{Method: http.MethodGet, Path: "/metrics", Need: server.NeedMonitor,
 		Handle: func(w http.ResponseWriter, _ *server.Request) error {
 			var page bytes.Buffer
 			set.WritePrometheus(&page)

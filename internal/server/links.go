@@ -84,7 +84,7 @@ func (s *Server) edit(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	link, err := s.opts.Service.Edit(r.Context(), r.Actor(), r.Code(), change)
+	link, err := r.Edit(r.Code(), change)
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (r *Request) withoutUnchanged(members []member) ([]member, error) {
 }
 
 func (s *Server) delete(w http.ResponseWriter, r *Request) error {
-	if err := s.opts.Service.Delete(r.Context(), r.Actor(), r.Code()); err != nil {
+	if err := r.Delete(r.Code()); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)

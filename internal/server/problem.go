@@ -42,6 +42,7 @@ var statuses = map[shortener.Reason]int{
 	shortener.NotFound:          http.StatusNotFound,
 	MethodNotAllowed:            http.StatusMethodNotAllowed,
 	shortener.AliasTaken:        http.StatusConflict,
+	access.Conflict:             http.StatusConflict,
 	shortener.Gone:              http.StatusGone,
 	TooLarge:                    http.StatusRequestEntityTooLarge,
 	catalog.IdempotencyMismatch: http.StatusUnprocessableEntity,

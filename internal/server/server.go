@@ -76,7 +76,8 @@ type Need uint8
 // From the most to the least, so that a route that does not say is closed.
 const (
 	NeedAdmin   Need = iota
-	NeedKey          // an owner or an admin
+	NeedMonitor      // an admin, or a key of the role monitor
+	NeedKey          // an owner or an admin or, for a GET, a viewer
 	NeedCreator      // the same or, on a public server, anyone
 	NeedCaller       // anyone, but Request.Caller is looked up
 	NeedNothing      // anyone, and Request.Caller is zero
@@ -190,14 +191,25 @@ func (s *Server) authorize(route Route, r *Request) (err error) {
 		return err
 	}
 	switch {
+	case r.Caller.Known:
+		return r.Caller.Role.Permit(route.right())
 	case route.Need == NeedCaller, route.Need == NeedCreator && s.opts.Guard.Public():
 		return nil
-	case !r.Caller.Known:
-		return s.needKey()
-	case route.Need == NeedAdmin && !r.Caller.Admin:
-		return shortener.Errorf(shortener.Forbidden, "", "This needs an admin's key.")
 	}
-	return nil
+	return s.needKey()
+}
+
+// right returns what the route asks of a known caller's role.
+func (route Route) right() access.Right {
+	switch {
+	case route.Need == NeedAdmin:
+		return access.Administer
+	case route.Need == NeedMonitor:
+		return access.ReadMetrics
+	case route.Method == http.MethodGet || route.Need == NeedCaller:
+		return access.Read
+	}
+	return access.Write
 }
 
 func (s *Server) needKey() error {

@@ -68,7 +68,9 @@ func (h *handlers) importer(onPage bool) server.Handler {
 			w.Header().Set("Idempotent-Replayed", "true")
 		}
 		if err == nil {
-			err = j.run(file.Records())
+			if err = j.run(file.Records()); !p.dryRun {
+				r.Audit("import", "imported", j.report.Imported, "skipped", j.report.Skipped, "failed", j.report.Failed)
+			}
 		}
 		if err != nil {
 			return err

@@ -46,7 +46,7 @@ func (s *Site) edit(w http.ResponseWriter, r *server.Request) error {
 	}
 	change, err := page.Form.changes(r.Fields())
 	if err == nil {
-		_, err = s.opts.Service.Edit(r.Context(), r.Actor(), page.Link.Code, change)
+		_, err = r.Edit(page.Link.Code, change)
 	}
 	if err == nil {
 		return s.seeOther(w, page.Link.Back, "saved", "link", page.Link.Code)
@@ -69,7 +69,7 @@ func (s *Site) turnOnOrOff(w http.ResponseWriter, r *server.Request) error {
 		return shortener.Errorf(shortener.InvalidField, "to", "The form must say whether the link is to be enabled or disabled.")
 	}
 	change := func(settings *shortener.Settings) { settings.Disabled = state == "disabled" }
-	if _, err := s.opts.Service.Edit(r.Context(), r.Actor(), r.Code(), change); err != nil {
+	if _, err := r.Edit(r.Code(), change); err != nil {
 		return err
 	}
 	return s.seeOther(w, f.get("next"), state, "link", r.Code())
@@ -85,7 +85,7 @@ func (s *Site) confirmDelete(w http.ResponseWriter, r *server.Request) error {
 
 // delete takes a link that is gone already for deleted, since that is what a second click finds.
 func (s *Site) delete(w http.ResponseWriter, r *server.Request) error {
-	if err := s.opts.Service.Delete(r.Context(), r.Actor(), r.Code()); err != nil && shortener.ReasonOf(err) != shortener.Gone {
+	if err := r.Delete(r.Code()); err != nil && shortener.ReasonOf(err) != shortener.Gone {
 		return err
 	}
 	return s.seeOther(w, cmp.Or(r.URL.Query().Get("after"), listPath), "deleted", "link", r.Code())
