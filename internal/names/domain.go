@@ -81,6 +81,7 @@ const maxDomainRecords = 1000
 
 type usedDomains struct {
 	records named.Records
+	served  []string
 	noted   sync.Map
 }
 
@@ -94,7 +95,7 @@ func (u *usedDomains) note(ctx context.Context, code string) error {
 		return nil
 	}
 	err := u.records.Update(ctx, domainRecords, func(domains map[string]string) error {
-		if domains[domain] = "used"; len(domains) > maxDomainRecords {
+		if domains[domain] = "used"; len(domains) > maxDomainRecords && !slices.Contains(u.served, domain) {
 			return shortener.Errorf(shortener.InvalidField, "domain", "A server can have links on at most %d domains.", maxDomainRecords)
 		}
 		return nil

@@ -45,7 +45,7 @@ func Plug(links Store, opts Options, service shortener.Options) shortener.Option
 			next.Changed(before, after)
 		}
 	}}
-	used := &usedDomains{records: opts.Records}
+	used := &usedDomains{records: opts.Records, served: opts.Hosts.Domains}
 	service.Changed = ties.follow
 	service.Admit = func(ctx context.Context, p shortener.Proposal) error {
 		err := ties.admit(ctx, p)

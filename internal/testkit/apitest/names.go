@@ -171,7 +171,7 @@ func (s *Suite) TestNamesAndDomainsSurviveAnExport() {
 		alice := from.As(keys.Alice).With("Host", host)
 		alice.Create(fmt.Sprintf(`{"alias":"shop/tea","url":"https://example.com/%s","maxHits":9,"forwardPath":true}`, host))
 		alice.Create(`{"alias":"tea","sameAs":"shop/tea","title":"Tea"}`)
-		alice.Create(`{"sameAs":"` + alice.Create("https://example.com/").Code + `"}`)
+		alice.Create(`{"sameAs":"` + alice.Create(`{"url":"https://example.com/","disabled":true}`).Code + `"}`)
 		alice.Get("/tea")
 	}
 	export := func(srv *Server, keys Keys, format string) string {
