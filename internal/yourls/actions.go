@@ -153,13 +153,13 @@ func intParam(params url.Values, name string, fallback int) (int, error) {
 	return n, nil
 }
 
-// walk visits the caller's links, the last added first, and returns their totals.
+// walk visits the caller's links on the request's domain, the last added first, and returns their totals.
 func (a api) walk(r *server.Request, visit func(shortener.Link)) (members, error) {
 	if a.Lister == nil {
 		return nil, shortener.Errorf(shortener.InvalidField, "action", "This server was built without lists, and so without this action.")
 	}
 	var links, hits uint64
-	for query := (catalog.Query{Caller: r.Actor(), Limit: pageSize}); ; {
+	for query := (catalog.Query{Caller: r.Actor(), Filter: catalog.Filter{Domain: new(r.Domain())}, Limit: pageSize}); ; {
 		page, err := a.Lister.List(r.Context(), query)
 		if err != nil {
 			return nil, err
