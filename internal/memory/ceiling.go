@@ -4,7 +4,7 @@
 //
 //	0                                        budget    Go's limit  ceiling
 //	|  links, analytics, all else that lasts  |  garbage  |  binary  |
-//	0                                       772 MiB      990 MiB   1,024 MiB
+//	0                                       811 MiB      990 MiB   1,024 MiB
 //
 // What lasts is known only after a collection, so between collections each new
 // link is charged at an estimate. A collection under load reads too high, since
@@ -30,8 +30,10 @@ const (
 	outsideGo = 14 << 20
 	// A collection costs the same however little it frees, so the share left for
 	// garbage sets the redirect rate of a full server.
-	garbagePercent = 22
-	minGarbage     = 6 << 20
+	garbagePercent = 18
+	// Under a small ceiling, requests and connections need more of it than that.
+	smallPercent, smallGarbage = 22, 64 << 20
+	minGarbage                 = 6 << 20
 	// pollEvery is how stale Room may be while no link is added.
 	pollEvery = 250 * time.Millisecond
 	// restFactor keeps the collections that a full server forces to 5% of its time.
@@ -87,7 +89,7 @@ func New(size int64) *Ceiling { return newCeiling(size, goHeap{}, time.Now) }
 
 func newCeiling(size int64, h heap, now func() time.Time) *Ceiling {
 	limit := size - outsideGo - size/50
-	garbage := max(limit/100*garbagePercent, minGarbage)
+	garbage := max(limit/100*garbagePercent, min(limit/100*smallPercent, smallGarbage), minGarbage)
 	c := &Ceiling{size: size, limit: limit, budget: limit - garbage, working: garbage / 3, heap: h, now: now, last: h.read()}
 	c.reserved = reservations{held: map[string]map[<-chan struct{}]int64{}}
 	c.conns = newConnTable(c.connAllowance, c.churn)
