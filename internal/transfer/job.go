@@ -226,9 +226,14 @@ func (j *job) add(links []shortener.Link) []error {
 	}
 	errs := make([]error, len(links))
 	for i := range links {
-		if j.dryRun {
+		switch {
+		case i > 0 && shortener.ReasonOf(errs[i-1]) == shortener.Unavailable: // rather than wait as long for each
+			errs[i] = errs[i-1]
+		case j.r.Context().Err() != nil:
+			errs[i] = j.r.Context().Err()
+		case j.dryRun:
 			errs[i] = j.rehearse(&links[i])
-		} else if errs[i] = j.r.Context().Err(); errs[i] == nil {
+		default:
 			errs[i] = j.Service.Adopt(j.r.Context(), j.caller, &links[i])
 		}
 	}

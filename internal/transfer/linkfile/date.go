@@ -23,27 +23,28 @@ func (o DateOrder) phrase() string {
 // parseDate reads a date, perhaps with a time, which is in zone unless it names
 // its own. The ways in which databases write "no date" give the zero time.
 func parseDate(text string, zone *time.Location, order DateOrder) (time.Time, bool) {
-	text = strings.ToUpper(text)
-	if strings.HasPrefix(text, "0000-00-00") {
+	// Nearly every export has one of these, and they take a hundredth of the time.
+	layout := time.RFC3339
+	if len(text) == len(time.DateTime) {
+		layout = time.DateTime
+	}
+	t, err := time.ParseInLocation(layout, text, zone)
+	if bare, ok := strings.CutSuffix(text, " +0000 UTC"); ok {
+		t, err = time.Parse(time.DateTime, bare)
+	}
+	switch {
+	case err == nil:
+	case strings.HasPrefix(text, "0000-00-00") || text != "" && strings.Trim(text, "0.,") == "":
 		return time.Time{}, true
+	case numericDate.MatchString(text):
+		t, err = parseNumericDate(strings.Replace(text, ",", ".", 1), zone)
+	default:
+		t, err = parseWrittenDate(strings.ToUpper(text), zone, order)
 	}
-	// Nearly every export has one of these, and they take a tenth of the time.
-	if len(text) >= len(time.DateTime) && text[4] == '-' {
-		layout, bare, in := time.RFC3339, text, zone
-		if utc, ok := strings.CutSuffix(text, " +0000 UTC"); ok {
-			bare, in = utc, time.UTC
-		}
-		if text[10] == ' ' {
-			layout = time.DateTime
-		}
-		if t, err := time.ParseInLocation(layout, bare, in); err == nil {
-			return inRange(t)
-		}
+	if t = t.UTC(); err != nil || t.Year() < 1 || t.Year() > 9999 { // which RFC 3339, and so the API, could not write
+		return time.Time{}, false
 	}
-	if numericDate.MatchString(text) {
-		return parseNumericDate(text, zone)
-	}
-	return parseWrittenDate(text, zone, order)
+	return t.Truncate(time.Second), true
 }
 
 // mayDependOnOrder is a quick test that passes every date like 03/04/2025.
@@ -51,174 +52,81 @@ func mayDependOnOrder(text string) bool {
 	return text != "" && (len(text) < 5 || strings.IndexFunc(text[:4], isNotDigit) >= 0)
 }
 
-// inRange refuses what RFC 3339, and so the API, could not write.
-func inRange(t time.Time) (time.Time, bool) {
-	if t = t.UTC(); t.Year() < 1 || t.Year() > 9999 {
-		return time.Time{}, false
-	}
-	return t.Truncate(time.Second), true
-}
-
 var numericDate = regexp.MustCompile(`^\d+(?:[.,]\d+)?$`)
 
 // parseNumericDate tells the kinds of number apart by their length, which for
 // the years in which there were short links do not overlap.
-func parseNumericDate(text string, zone *time.Location) (time.Time, bool) {
-	text = strings.Replace(text, ",", ".", 1)
+func parseNumericDate(text string, zone *time.Location) (time.Time, error) {
 	whole, _, _ := strings.Cut(text, ".")
 	n, _ := strconv.ParseInt(whole, 10, 64)
-	if strings.Trim(text, "0.") == "" {
-		return time.Time{}, true
-	}
 	switch len(whole) {
 	case 5: // a spreadsheet's days since 30 December 1899
 		days, _ := strconv.ParseFloat(text, 64)
-		seconds := int((days-float64(n))*86_400 + 0.5)
-		return inRange(time.Date(1899, time.December, 30+int(n), 0, 0, seconds, 0, zone))
-	case 8, 14:
-		if t, err := time.ParseInLocation("20060102150405"[:len(whole)], text, zone); err == nil {
-			return inRange(t)
-		}
+		return time.Date(1899, time.December, 30+int(n), 0, 0, int((days-float64(n))*86_400+0.5), 0, zone), nil
+	case 8:
+		return time.ParseInLocation("20060102", text, zone)
 	case 9, 10:
-		return inRange(time.Unix(n, 0))
+		return time.Unix(n, 0), nil
 	case 12, 13:
-		return inRange(time.UnixMilli(n))
+		return time.UnixMilli(n), nil
 	}
-	return time.Time{}, false
+	return time.ParseInLocation("20060102150405", text, zone)
 }
 
-// A clock is a time of day, and what stands behind it.
-type clock struct {
-	hour, minute, second int
-	zone                 *time.Location // if it has an offset
-	name                 string         // of a zone, such as CET
-}
+var (
+	// clockPattern has the groups hour, minute, second, A or P, the offset's sign, hours and minutes, and a zone's name.
+	clockPattern = regexp.MustCompile(`(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([AP])\.? ?M\b\.?)? ?(?:(?:UTC|GMT)?([+-])(\d\d?)(?::?(\d\d))?)? ?([A-Z]+)?(?: ?\(.*\))?`)
+	datePart     = regexp.MustCompile(`\d+|[A-Z]+|[^ ,./-]`)
+	monthName    = regexp.MustCompile(`^(JANUARY|FEBRUARY|MARCH|APRIL|JUNE|JULY|AUGUST|SEPT(EMBER)?|OCTOBER|NOVEMBER|DECEMBER)$`)
+	fillerWord   = regexp.MustCompile(`^(T|AT|OF|ST|ND|RD|TH|(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*)$`)
+)
 
-// clockPattern matches from the colon on: hour:(minute):(second) (AM) (sign)(hours)(minutes) (name).
-var clockPattern = regexp.MustCompile(`^:(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([AP])\.? ?M\b\.?)? ?(?:(?:UTC|GMT)?([+-])(\d\d?)(?::?(\d\d))?)? ?([A-Z]+)?(?: ?\(.*\))?`)
-
-// cutClock takes the time of day out of text.
-func cutClock(text string) (c clock, rest string, ok bool) {
-	colon := strings.IndexByte(text, ':')
-	if colon < 0 {
-		return c, text, true
-	}
-	start := strings.LastIndexFunc(text[:colon], isNotDigit) + 1
-	m := clockPattern.FindStringSubmatch(text[colon:])
-	hour, err := strconv.Atoi(text[start:colon])
-	if m == nil || err != nil {
-		return c, "", false
-	}
-	number := func(i int) int { n, _ := strconv.Atoi(m[i]); return n }
-	c = clock{hour: hour, minute: number(1), second: number(2), name: m[7]}
-	ok = hour < 24 && c.minute < 60 && c.second < 60 && number(5) < 24 && number(6) < 60
-	if m[3] != "" {
-		if ok, c.hour = ok && hour <= 12, hour%12; m[3] == "P" {
-			c.hour += 12
+// parseWrittenDate reads 2025/1/31, 31.01.2025, 1/31/25, 31-Jan-25, "Friday, January 31st,
+// 2025" and the like, each with or without a time. It spells them one way, for package time.
+func parseWrittenDate(text string, zone *time.Location, order DateOrder) (time.Time, error) {
+	clock, clockLayout, zoneName := "", "", ""
+	if m := clockPattern.FindStringSubmatch(text); m != nil {
+		text = strings.Replace(text, m[0], " ", 1)
+		clock, clockLayout = " "+m[1]+":"+m[2]+":"+twoDigits(m[3]), " 15:04:05"
+		if m[4] != "" {
+			clock, clockLayout = clock+m[4]+"M", " 3:04:05PM"
 		}
-	}
-	switch offset := number(5)*3600 + number(6)*60; {
-	case m[4] == "+":
-		c.zone = time.FixedZone("", offset)
-	case m[4] == "-":
-		c.zone = time.FixedZone("", -offset)
-	case c.name == "Z" || c.name == "UTC" || c.name == "GMT":
-		c.zone = time.UTC
-	}
-	return c, text[:start] + " " + text[colon+len(m[0]):], ok
-}
-
-// parseWrittenDate reads 2025/1/31, 31.01.2025, 1/31/25, 31-Jan-25, "Friday,
-// January 31st, 2025" and the like, each with or without a time.
-func parseWrittenDate(text string, zone *time.Location, order DateOrder) (time.Time, bool) {
-	c, text, ok := cutClock(text)
-	year, month, day := splitDate(text, order)
-	if c.zone != nil {
-		zone = c.zone
-	}
-	if !ok || time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Day() != day || month < time.January || month > time.December {
-		return time.Time{}, false
-	}
-	t := time.Date(year, month, day, c.hour, c.minute, c.second, 0, zone)
-	// A name such as CST or IST stands for several zones, so it must be that of ours.
-	if name, _ := t.Zone(); c.zone == nil && c.name != "" && c.name != name {
-		return time.Time{}, false
-	}
-	return inRange(t)
-}
-
-// splitDate returns a month of 0 if text is no date.
-func splitDate(text string, order DateOrder) (year int, month time.Month, day int) {
-	var numbers []string
-	for rest := text; rest != ""; {
-		digits, letters := strings.TrimLeft(rest, "0123456789"), strings.TrimLeftFunc(rest, func(r rune) bool { return 'A' <= r && r <= 'Z' })
 		switch {
-		case len(digits) < len(rest):
-			numbers, rest = append(numbers, rest[:len(rest)-len(digits)]), digits
-		case len(letters) < len(rest):
-			word := rest[:len(rest)-len(letters)]
-			if named := monthNamed(word); named != 0 && month == 0 {
-				month = named
-			} else if !isFiller(word) {
-				return 0, 0, 0
-			}
-			rest = letters
-		case strings.IndexByte(" ,./-", rest[0]) >= 0:
-			rest = rest[1:]
+		case m[5] != "":
+			clock, clockLayout = clock+m[5]+twoDigits(m[6])+twoDigits(m[7]), clockLayout+"-0700"
+		case m[8] == "Z" || m[8] == "UTC" || m[8] == "GMT":
+			zone = time.UTC
 		default:
-			return 0, 0, 0
+			zoneName = m[8]
 		}
 	}
-
-	number := func(i int) int { n, _ := strconv.Atoi(numbers[i]); return n }
-	var y, d int // which of the numbers
-	switch {
-	case len(numbers) == 2 && month != 0 && len(numbers[0]) == 4:
-		y, d = 0, 1
-	case len(numbers) == 2 && month != 0:
-		y, d = 1, 0
-	case len(numbers) != 3 || month != 0:
-		return 0, 0, 0
-	case len(numbers[0]) == 4:
-		y, d, month = 0, 2, time.Month(number(1))
-	case len(numbers[2]) == 2 && strings.Contains(text, "-"): // 25-01-31 may have its year at either end
-		return 0, 0, 0
-	case order == MonthFirst:
-		y, d, month = 2, 1, time.Month(number(0))
-	default:
-		y, d, month = 2, 0, time.Month(number(1))
-	}
-	switch year = number(y); {
-	case len(numbers[y]) == 2 && year >= 90: // there were no links before the web
-		year += 1900
-	case len(numbers[y]) == 2:
-		year += 2000
-	case len(numbers[y]) != 4:
-		return 0, 0, 0
-	}
-	return year, month, number(d)
-}
-
-// shortens reports whether word is name, or three letters or more of its start.
-func shortens(word, name string) bool {
-	return len(word) >= 3 && len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
-}
-
-func monthNamed(word string) time.Month {
-	for month := time.January; month <= time.December; month++ {
-		if shortens(word, month.String()) {
-			return month
+	var parts []string
+	for _, part := range datePart.FindAllString(text, 16) {
+		if monthName.MatchString(part) {
+			part = part[:3]
+		}
+		if !fillerWord.MatchString(part) {
+			parts = append(parts, part)
 		}
 	}
-	return 0
-}
-
-// isFiller reports whether a word adds nothing to a date.
-func isFiller(word string) bool {
-	for day := time.Sunday; day <= time.Saturday; day++ {
-		if shortens(word, day.String()) {
-			return true
+	layouts := []string{"2006 1 2", "2006 Jan 2", "2 Jan 2006", "Jan 2 2006", "2 Jan 06", "Jan 2 06", "2 1 2006", "2 1 06"}
+	if order == MonthFirst {
+		layouts[6], layouts[7] = "1 2 2006", "1 2 06"
+	}
+	if strings.Contains(text, "-") { // 25-01-31 may have its year at either end
+		layouts = layouts[:7]
+	}
+	for _, layout := range layouts {
+		t, err := time.ParseInLocation(layout+clockLayout, strings.Join(parts, " ")+clock, zone)
+		// A name such as CST or IST stands for several zones, so it must be that of ours.
+		if name, _ := t.Zone(); err == nil && (zoneName == "" || zoneName == name) {
+			if t.Year() < 1990 && strings.HasSuffix(layout, " 06") { // there were no links before the web
+				t = t.AddDate(100, 0, 0)
+			}
+			return t, nil
 		}
 	}
-	return strings.Contains(" T AT OF ST ND RD TH ", " "+word+" ")
+	return time.Time{}, strconv.ErrSyntax
 }
+
+func twoDigits(s string) string { return "00"[len(s):] + s }

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/transform"
+
+	"example.com/urlshort/shortener"
 )
 
 // A link in JSON is an object, whose members are its cells. Links come one to a
@@ -88,7 +90,7 @@ func (f *File) loadJSON(text io.Reader, lines bool) error {
 		case links && json.Valid(value):
 			return 0, w.item(string(value))
 		}
-		if err = w.documents(bytes.NewReader(value)); err != nil && f.count == before {
+		if err = w.documents(bytes.NewReader(value)); shortener.ReasonOf(err) == malformed && f.count == before {
 			return 0, f.add(number, []cell{{column: w.column("line"), text: string(value)}}, "This line is broken JSON.")
 		}
 		if links = w.line != 0 && f.count > before; links {

@@ -43,22 +43,38 @@ func (f *File) bind() error {
 	if err := f.bindTarget(); err != nil {
 		return err
 	}
-	if c := f.named("code"); c != nil && c.all(isStatus) && (f.has("from") || f.has("source") || f.has("path")) {
-		f.assign(f.binding("redirectStatus"), c)
+	for _, c := range f.columns {
+		if status := f.binding("redirectStatus"); status.columns == nil && f.holdsStatuses(c) {
+			f.assign(status, c)
+		}
 	}
 	for _, b := range f.all[1:] {
 		for _, c := range f.candidates(b) {
-			if b == f.secret || b == f.banned || b == f.dub || f.complements(b, c) {
+			takesAll := b == f.secret || b == f.banned || b == f.dub
+			fits := b.Kind != link.JSON || c.share(func(v string) bool { return v[0] == '[' }) > 0 // "split" may be a campaign's
+			if fits && (takesAll || f.complements(b, c)) {
 				f.assign(b, c)
 			}
 		}
 	}
-	for c := range f.fieldOf {
-		if twin := f.named(c.name); c.name != "" && len(f.opts.Columns) == 0 && (twin != c || slices.ContainsFunc(f.columns[c.index+1:], func(o *column) bool { return o.name == c.name })) {
-			return refuse("the header in line %d has two columns named %s; rename or remove one", f.header, quote(twin.heading))
+	for _, c := range f.columns {
+		if f.fieldOf[c] != nil && c.name != "" && len(f.opts.Columns) == 0 &&
+			slices.ContainsFunc(f.columns, func(other *column) bool { return other != c && other.name == c.name }) {
+			return refuse("the header in line %d has two columns named %s; rename or remove one", f.header, quote(c.heading))
 		}
 	}
 	return f.bindByValues()
+}
+
+// holdsStatuses reports whether a column has 301 and the like, under a name that may mean so.
+func (f *File) holdsStatuses(c *column) bool {
+	switch c.name {
+	case "code":
+		return c.all(isStatus) && (f.has("from") || f.has("source") || f.has("path"))
+	case "status", "statuscode", "httpstatus", "type", "redirecttype":
+		return c.all(isStatus) && !f.has("redirectstatus")
+	}
+	return f.unnamed && c.all(isStatus)
 }
 
 func (f *File) addBindings() {
@@ -159,7 +175,8 @@ func (f *File) bindTarget() error {
 		// Beside "Destination", "Link" is the short link even if every destination is
 		// bad. But "Target" may be an audience, and "Address" a street.
 		words := c.all(func(v string) bool { return !strings.ContainsAny(strings.TrimPrefix(v, "/"), "./:") }) && len(urls) > 0
-		if !words && (len(urls) < 2 || !c.all(f.isOurs) || !slices.Contains(columnNames["shortUrl"], c.name)) && f.complements(f.target, c) {
+		ourShortLinks := len(urls) > 1 && mayBeShort(c) && c.all(f.isOurs)
+		if !words && !ourShortLinks && f.complements(f.target, c) {
 			f.assign(f.target, c)
 		}
 	}
@@ -167,7 +184,7 @@ func (f *File) bindTarget() error {
 		c := f.target.columns[0]
 		// Under new keys, the old short links would become the targets.
 		if i := slices.IndexFunc(strange, func(o *column) bool { return o.most(isURL) }); i >= 0 && len(f.opts.Columns) == 0 &&
-			slices.Contains(columnNames["shortUrl"], c.name) && f.areShortLinks(c) && len(f.candidates(f.code))+len(f.candidates(f.shortURL)) == 0 {
+			mayBeShort(c) && f.areShortLinks(c) && len(f.candidates(f.code))+len(f.candidates(f.shortURL)) == 0 {
 			return f.twoTargets(c, strange[i])
 		}
 		return nil
@@ -193,6 +210,8 @@ func (f *File) bindTarget() error {
 	return nil
 }
 
+func mayBeShort(c *column) bool { return slices.Contains(columnNames["shortUrl"], c.name) }
+
 func (f *File) twoTargets(a, b *column) error {
 	return refuse("the columns %s and %s both hold URLs; %s", quote(a.heading), quote(b.heading),
 		f.say("say which has the long ones, with columns=longUrl:HEADING", "choose the one with the long URLs"))
@@ -204,18 +223,10 @@ func (f *File) bindByValues() error {
 	for _, c := range f.columns[:f.width] {
 		hasCode := len(f.code.columns)+len(f.shortURL.columns)+len(f.otherCodes.columns) > 0
 		switch {
-		case len(c.sample) == 0:
-		case c.all(isStatus) && (f.unnamed || slices.Contains([]string{"statuscode", "httpstatus", "type", "redirecttype", "status"}, c.name)):
-			if f.fieldOf[c] == f.status && len(f.opts.Columns["status"]) == 0 {
-				f.status.columns, f.fieldOf[c] = nil, nil
-			}
-			if b := f.binding("redirectStatus"); len(b.columns) == 0 {
-				f.assign(b, c)
-			}
-		case f.fieldOf[c] != nil:
+		case len(c.sample) == 0 || f.fieldOf[c] != nil:
 		case !hasCode && (f.areShortLinks(c) || c.all(f.isOurs)):
 			f.assign(f.shortURL, c)
-		case !hasCode && (c.all(isPath) && c.distinct() || slices.Contains([]string{"path", "from", "source"}, c.name) && c.all(isCode) && c.distinct() && len(f.columns) == 2 && c.index == 0 || c.name == "path"):
+		case !hasCode && (c.name == "path" || c.all(isPath) && c.distinct() || f.isSource(c)):
 			f.assign(f.code, c)
 		case !f.unnamed:
 		case c.all(isIP):
@@ -228,6 +239,12 @@ func (f *File) bindByValues() error {
 		}
 	}
 	return nil
+}
+
+// isSource reports whether c is the first of a pair of columns, such as "source" and "url".
+// In a wider table, a source is more likely a campaign's.
+func (f *File) isSource(c *column) bool {
+	return f.width == 2 && c.index == 0 && (c.name == "source" || c.name == "from") && c.most(isCode) && c.distinct()
 }
 
 // guess says what a column without a name is, or nil if it may be several things.

@@ -179,6 +179,8 @@ func TestTables(t *testing.T) {
 		{"spaces around quotes", "url,title,code\n\"@a\" , \"x, y\" , a\n", "2 /a code=a title=x, y"},
 		{"Netlify", "# links\n/a  @a  301! # old\n#/b @b\n/c /a\n/d/:id @d\n/e @e 200\n/f @f 302 Country=de\n", "2 /a code=a status=301; 4 /a code=c sameAs=a; 5 invalid_body; 6 invalid_body; 7 invalid_body"},
 
+		{"a campaign's split", "url,split,tags\n@a,B,[]\n", "2 /a"},
+		{"no header, statuses from a spreadsheet", "/a,@a,301.0\n", "1 /a code=a status=301"},
 		{"a list", "# spring\n@a\n\nnot a url\n @b \n@c @d\n", "2 /a; 4 not a url; 5 /b; 6 invalid_body"},
 		{"one URL", "@a?x=1,2;3", "1 /a?x=1,2;3"},
 		{"one archived URL", "@2020/@a", "1 /2020/https://e.test/a"},

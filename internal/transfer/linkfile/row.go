@@ -84,7 +84,7 @@ func (r *row) items(b *binding) []string {
 		return len(items) <= maxItems
 	}
 	switch {
-	case text[0] == '[' && (c.literal || json.Valid([]byte(text)) && strings.Contains(text, `"`)):
+	case text[0] == '[' && (c.literal || json.Valid([]byte(text)) && (text == "[]" || strings.Contains(text, `"`))):
 		membersOf(text)(func(m member) bool {
 			var tag struct{ Name string } // as Dub has one
 			if m.value[0] == '[' || m.value[0] == '{' && json.Unmarshal([]byte(m.value), &tag) != nil {
