@@ -14,7 +14,11 @@ import (
 )
 
 // Sizes, in pixels. The largest prints 17 cm wide at 300 dpi, and takes 4 MiB to draw.
-const MinSize, DefaultSize, MaxSize = 64, 512, 2048
+const (
+	MinSize     = 64
+	DefaultSize = 512
+	MaxSize     = 2048
+)
 
 const quietZone = 4 // modules of white on each side, as the standard asks
 

@@ -77,7 +77,7 @@ func (p *params) set(name, value string) (err error) {
 	case "columns":
 		choices := columnChoice.FindAllStringSubmatchIndex(value, -1)
 		if value != "" && (choices == nil || choices[0][0] != 0) {
-			return errors.New("must pair fields with headings, as in code:Source,longUrl:Dest,hits:")
+			return errors.New("must pair fields with headings, as in code:Source,hits:,longUrl:Dest")
 		}
 		for _, at := range slices.Backward(choices) {
 			p.file.Columns[value[at[2]:at[3]]], value = strings.TrimSpace(value[at[1]:]), value[:at[0]]

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,8 +51,7 @@ func newFixture() *fixture {
 		Routes: append(New(Options{Service: service, Now: time.Now}).Routes(),
 			server.Route{Method: http.MethodGet, Path: "/-/chosen", Need: server.NeedKey, Handle: func(w http.ResponseWriter, r *server.Request) error {
 				return Export(w, r, r.URL.Query().Get("format"), func(yield func(shortener.Link, error) bool) {
-					for i := 0; i < len(f.chosen) && yield(f.chosen[i], nil); i++ {
-					}
+					slices.Values(f.chosen)(func(l shortener.Link) bool { return yield(l, nil) })
 				})
 			}}),
 	})

@@ -52,7 +52,10 @@ func (b *Buffer) Add(text []byte) error {
 // All yields the texts, which share the buffer's memory.
 func (b *Buffer) All() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for i := 0; i < len(b.pieces) && b.pieces[i].each(yield); i++ {
+		for _, p := range b.pieces {
+			if !p.each(yield) {
+				return
+			}
 		}
 	}
 }

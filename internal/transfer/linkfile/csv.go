@@ -247,17 +247,23 @@ func (f *File) swallowsRows(r *row) bool {
 	return false
 }
 
-// redirectRule matches a line of Netlify's _redirects: a source, a target and perhaps a status, divided by spaces.
-var redirectRule = regexp.MustCompile(`^(https?://[^\s,;|]+[ \t]+(?:https?://|/)\S*[ \t]+\d{3}|[^\s,;|:"]+\t* [ \t]*(?:https?://|/)|/[^\s,;|]*[ \t]+\S+[ \t]+\d{3}!)`)
+// redirectRule matches a line of Netlify's _redirects: a source, a target and perhaps a
+// status. Without a space between them, only a path can be told from a table's first cell.
+var redirectRule = regexp.MustCompile(`^(?:[^\s,;|:"]+\t* \s*(?:https?://|/)|/[^\s,;|]*\s+(?:https?://|/)\S*(?:\s+30\d!?)?$|https?://[^\s,;|]+ \s*(?:https?://|/)\S*\s+\d{3})`)
 
+// isRedirects reports whether the lines begin with such rules, and go on so for more than a third.
 func isRedirects(head []byte) bool {
 	balance := 0
 	for len(head) > 0 {
 		var line []byte
 		line, head = cutLine(head)
-		if line = bytes.TrimSpace(line); redirectRule.Match(line) && line[0] != '#' {
+		switch line = bytes.TrimSpace(line); {
+		case len(line) == 0 || line[0] == '#':
+		case redirectRule.Match(line):
 			balance += 2
-		} else if len(line) > 0 && line[0] != '#' {
+		case balance == 0 && line[0] != '/':
+			return false
+		default:
 			balance--
 		}
 	}

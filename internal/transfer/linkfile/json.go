@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,8 @@ import (
 var (
 	// wrappers are the members in which links are looked for.
 	wrappers = strings.Fields("data links shorturls shortlinks items urls redirects result results records rows")
+	// address matches a JSON string that is a URL of any scheme.
+	address = regexp.MustCompile(`(?i)^"\s*[a-z][a-z0-9+.-]+:\S`)
 	// pageLinks are the keys under which an API names its own pages.
 	pageLinks = strings.Fields("self first last prev previous next")
 )
@@ -218,7 +221,7 @@ func (w *jsonWalk) isMap(members []member) bool {
 			return false
 		}
 		paging = paging && slices.Contains(pageLinks, name)
-		if isURL(unquote(m.value)) || m.value[0] == '{' && strings.Contains(m.value, `"http`) || strings.HasPrefix(m.key, "/") {
+		if address.MatchString(m.value) || m.value[0] == '{' && strings.Contains(m.value, `"http`) || strings.HasPrefix(m.key, "/") {
 			if urls++; !w.means(m.key) || m.key[0] == '/' {
 				codes++
 			}

@@ -98,7 +98,7 @@ func Read(body io.Reader, opts Options) (*File, error) {
 func (f *File) load(body io.Reader) error {
 	text := bufio.NewReaderSize(f.decoded(body), headSize)
 	head, err := text.Peek(headSize)
-	if err != nil && err != io.EOF { //nolint:errorlint // Peek returns io.EOF itself
+	if err != nil && err != io.EOF {
 		return err
 	}
 	whole := err != nil
