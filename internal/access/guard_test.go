@@ -273,7 +273,9 @@ func TestWhoSharesAnAllowance(t *testing.T) {
 
 type failingLimiter struct{ err error }
 
-func (l failingLimiter) Take(context.Context, string, int, int) (time.Duration, error) { return 0, l.err }
+func (l failingLimiter) Take(context.Context, string, int, int) (time.Duration, error) {
+	return 0, l.err
+}
 
 func TestALimiterThatFails(t *testing.T) {
 	away := errors.New("the store is away")
