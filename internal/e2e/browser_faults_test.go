@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/animation"
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -47,14 +49,21 @@ func (b *browser) scrollTo(selector string) [2]float64 {
 	return b.middle(selector)
 }
 
-// clickTwice clicks one spot twice, whatever has come to lie there, and waits for a page with the element then.
+// clickTwice clicks one spot twice, 300 ms apart, and waits for a page with the
+// element then. A slow machine has not loaded it by the second click, so the
+// page's clock is stopped, to see what a click would have hit there.
 func (b *browser) clickTwice(selector, then string) {
 	b.t.Helper()
 	at := b.scrollTo(selector)
+	call(b, animation.Enable, cdp.Empty{})
+	call(b, animation.SetPlaybackRate, animation.SetPlaybackRateParams{PlaybackRate: 0})
 	run(b, chromedp.MouseClickXY(at[0], at[1]))
 	time.Sleep(300 * time.Millisecond)
 	run(b, chromedp.MouseClickXY(at[0], at[1]))
 	b.until(fmt.Sprintf(`document.readyState === "complete" && !!document.querySelector(%q)`, then))
+	hit := evaluate[string](b, fmt.Sprintf(`document.elementFromPoint(%v, %v).closest(".rows, #bulk")?.tagName ?? ""`, at[0], at[1]))
+	assert.Empty(b.t, hit, "a later click would land in the list")
+	call(b, animation.SetPlaybackRate, animation.SetPlaybackRateParams{PlaybackRate: 1})
 	b.settle()
 }
 
