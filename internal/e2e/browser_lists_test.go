@@ -20,6 +20,15 @@ func TestBrowserChangesManyLinks(t *testing.T) {
 	b.follow(`[rel="next"]`)
 	b.follow(`[rel="prev"]`)
 	b.see(".row", "l199")
+	b.load(200, chromedp.SetValue(chromedp.CSS("#status"), "active"))
+	assert.Equal(t, "?search=odd+page%2F1&status=active", evaluate[string](b, "location.search"))
+
+	b.click("#pick-all")
+	b.see("#picked", "All that match, on every page")
+	b.scrollTo(rowOf("l197"))
+	b.click(rowOf("l197") + ".pick")
+	b.see("#picked", "49 selected")
+	b.click(`#bulk [type="reset"]`)
 
 	// Two rows: the ticks outlast Cancel and Back, and tags are suggested.
 	b.click(rowOf("l151") + ".pick")

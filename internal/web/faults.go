@@ -82,8 +82,7 @@ func (s *Site) check(r *server.Request, settings shortener.Settings) error {
 }
 
 // aliasFault says why an alias cannot be had, as far as can be told without claiming it.
-func (s *Site) aliasFault(r *server.Request, asked string) error {
-	host, alias := link.Split(asked)
+func (s *Site) aliasFault(r *server.Request, host, alias string) error {
 	if alias == "" {
 		return nil
 	}

@@ -76,7 +76,7 @@ func (s *Site) shorten(w http.ResponseWriter, r *server.Request) error {
 	switch {
 	case err != nil:
 		if server.ProblemOf(err).Field != "" {
-			err = errors.Join(s.withOtherFaults(r, err, shortener.Settings{}, change), s.aliasFault(r, link.Join(r.DomainNamed(f.get("domain")), f.get("customAlias"))))
+			err = errors.Join(s.withOtherFaults(r, err, shortener.Settings{}, change), s.aliasFault(r, f.get("domain"), f.get("customAlias")))
 		}
 		status, err := f.refuse(w, err)
 		if err != nil {

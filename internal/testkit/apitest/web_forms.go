@@ -86,6 +86,9 @@ func (s *Suite) TestPageGoesOnAfterASignIn() {
 	s.Equal("/", resumed.Header.Get("Location"))
 	s.Equal("/", srv.browser().submit("/-/signin", "key", keys.Alice, "resume", "//example.com/").Header.Get("Location"))
 
+	download := srv.browser().submit("/-/bulk/download?format=csv", "all", "on", "next", "/-/links?tag=a")
+	s.Equal("/-/links?done=signedIn&tag=a", srv.browser().submit("/-/signin", append(inputsOf(download), "key", keys.Alice)...).Header.Get("Location"))
+
 	closed := s.start("-keys", keys.File).browser()
 	s.Equal("/?url=example.com", closed.submit("/-/signin", append(inputsOf(closed.Get("/?url=example.com")), "key", keys.Alice)...).Header.Get("Location"))
 }
