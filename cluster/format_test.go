@@ -49,7 +49,7 @@ func TestFormat1StaysReadable(t *testing.T) {
 	assert.Regexp(t, "unlisted.*Docs.*CnU2D9UO.*HRRgZear", node.Get("/api/v1/urls").Body)
 
 	// Half of these are settled, and half are in the ledgers.
-	assert.JSONEq(t, `{"code":"Docs","hits":4,"clicks":2,"bots":2,"visitors":1,"tz":"UTC",
+	assert.JSONEq(t, `{"code":"Docs","hits":4,"clicks":2,"bots":2,"visitors":1,"tz":"UTC","tablesFrom":"2026-12-25T00:00:00Z","tablesTo":"2026-12-26T00:00:00Z",
 		"series":[{"start":"2026-12-25T00:00:00Z","clicks":2,"bots":2}],
 		"countries":[{"name":"unknown","clicks":2}],"referrers":[{"name":"news.example","clicks":2}],
 		"devices":[{"name":"desktop","clicks":2}],"browsers":[{"name":"Firefox","clicks":2}],"systems":[{"name":"macOS","clicks":2}]}`,
