@@ -17,7 +17,7 @@ import (
 func (h Hosts) checkAlias(stored string) (_ string, err error) {
 	domain, alias := link.Split(stored)
 	if domain != "" {
-		if tidy, ok := parseHost(domain); !ok || tidy != domain {
+		if !isDomain(domain) || Tidy(domain) != domain {
 			return "", fmt.Errorf("%w: it holds a space, or its domain is not a host", validate.ErrInvalidAlias)
 		}
 		if alias == "" {

@@ -3,15 +3,19 @@ package names
 import (
 	"cmp"
 	"io/fs"
-	"math"
 	"net/http"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
-	"example.com/urlshort/validate"
+	whatwg "github.com/nlnwa/whatwg-url/url"
 )
+
+const maxHostBytes = 253 + len(":65535")
+
+var domainSyntax = regexp.MustCompile(`^([a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(:[0-9]+)?$`)
 
 // Hosts are the names of a server, and what each shows besides links. The zero
 // Hosts serve the default domain, which is "", under every name.
@@ -35,14 +39,19 @@ func Tidy(host string) string {
 
 // parseHost is Tidy for any spelling, such as bücher.example.
 func parseHost(text string) (host string, ok bool) {
-	const scheme, maxHost = "http://", 253 + len(":65535")
-	target, err := validate.Target(scheme+text, math.MaxInt)
-	if err != nil || strings.ContainsAny(text, ` /\?#@`) {
+	if len(text) > maxHostBytes || strings.ContainsAny(text, ` /\?#@`) {
 		return text, false
 	}
-	host = Tidy(strings.TrimSuffix(target[len(scheme):], "/"))
-	return cmp.Or(host, text), host != "" && len(host) <= maxHost && !strings.Contains(target, "..")
+	u, err := whatwg.Parse("http://" + text)
+	if err != nil {
+		return text, false
+	}
+	host = Tidy(u.Host())
+	return cmp.Or(host, text), isDomain(host)
 }
+
+// isDomain reports whether host is spelled as a domain is stored.
+func isDomain(host string) bool { return len(host) <= maxHostBytes && domainSyntax.MatchString(host) }
 
 func withoutPort(host string) string {
 	if i := strings.LastIndexByte(host, ':'); i >= 0 && !strings.HasSuffix(host, "]") {

@@ -173,7 +173,7 @@ func FuzzForwardPath(f *testing.F) {
 }
 
 func FuzzCodesAndHosts(f *testing.F) {
-	for _, seed := range []string{"a/b", "b.example x", "b.example ", " x", "Bücher.example:443", "[::1]:80", "Я❤\xff", "mailto:a", "a..:80:443"} {
+	for _, seed := range []string{"a/b", "b.example x", "b.example ", " x", "Bücher.example:443", "[::1]:80", "Я❤\xff", "mailto:a", "a..:80:443", ".:"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, typed string) {
