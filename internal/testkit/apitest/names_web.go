@@ -26,7 +26,7 @@ func (s *Suite) TestThePageOffersDomainsAndNames() {
 	s.Contains(page.Get(added.Header.Get("Location")).Body, `href="/-/links/tea?domain=b.example"`)
 	s.Equal([]any{"https://example.com/tea/green", 404}, []any{b.leadsTo("/tea/green"), srv.leadsTo("/tea")})
 	s.Contains(page.Get("/-/links/shop%2Ftea/delete"+on).Body, "1 further name")
-	s.Contains(page.Get("/-/links/tea"+on).Body, "1 hit through this name")
+	s.NotContains(page.Get("/-/links/tea"+on).Body, "Add a name")
 
 	edit := page.Get("/-/links/tea/edit" + on)
 	s.NotContains(edit.Body, `name="longUrl"`)
