@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -48,7 +49,7 @@ func TestKeysAreReadSeldomAndOutlastAnOutage(t *testing.T) {
 	records.err, records.reads = errors.New("away"), 0
 	for range 100 {
 		now = now.Add(10 * time.Millisecond)
-		caller, err := g.IdentifyKey(httptest.NewRequest("GET", "/metrics", nil), key.Secret)
+		caller, err := g.IdentifyKey(httptest.NewRequest(http.MethodGet, "/metrics", nil), key.Secret)
 		require.NoError(t, err)
 		require.Equal(t, Monitor, caller.Role)
 	}

@@ -1,6 +1,8 @@
 package access
 
 import (
+	"strconv"
+
 	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 )
@@ -23,6 +25,12 @@ func Locked() link.Field {
 		return nil
 	}
 	return f
+}
+
+// SetLocked locks or unlocks the link with these settings.
+func SetLocked(settings *shortener.Settings, locked bool) {
+	change, _ := Locked().Parse(strconv.FormatBool(locked)) // a flag takes both
+	link.Edit(change)(settings)
 }
 
 // IsLocked reports whether only an admin may change l.
