@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/catalog"
 	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/server"
@@ -39,6 +40,9 @@ type made struct {
 func (s *Site) home(w http.ResponseWriter, r *server.Request) error {
 	if !r.Caller.Known && !s.opts.Guard.Public() {
 		return s.askForKey(w, r)
+	}
+	if r.Caller.Role == access.Viewer {
+		return s.seeOther(w, listPath, "")
 	}
 	query := r.URL.Query()
 	var justMade shortener.Link

@@ -17,17 +17,20 @@ var noticeParams = []string{"done", "link", "links"}
 
 // notices have {links} where the link's name, or the number of links, goes.
 var notices = map[string]string{
-	"saved":    "Saved your changes to {links}.",
-	"disabled": "Disabled {links}.",
-	"enabled":  "Enabled {links}.",
-	"named":    "Added the name {links}.",
-	"deleted":  "Deleted {links}.",
-	"tagged":   "Changed the tags of {links}.",
-	"renamed":  "Renamed the tag on {links}.",
-	"untagged": "Removed the tag from {links}.",
-	"expiry":   "Changed the expiry of {links}.",
-	"handed":   "Handed over {links}.",
-	"signedIn": "You are signed in again. Start the download once more.",
+	"saved":     "Saved your changes to {links}.",
+	"disabled":  "Disabled {links}.",
+	"enabled":   "Enabled {links}.",
+	"named":     "Added the name {links}.",
+	"deleted":   "Deleted {links}.",
+	"tagged":    "Changed the tags of {links}.",
+	"renamed":   "Renamed the tag on {links}.",
+	"untagged":  "Removed the tag from {links}.",
+	"expiry":    "Changed the expiry of {links}.",
+	"handed":    "Handed over {links}.",
+	"takenDown": "Took down {links}.",
+	"unlocked":  "Unlocked {links}.",
+	"revoked":   "Revoked the key.",
+	"signedIn":  "You are signed in again. Start the download once more.",
 }
 
 func (s *Site) notice(r *server.Request, in frame) string {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/server"
 )
 
@@ -37,7 +38,8 @@ type frame struct {
 	BaseURL string
 	Zone    *time.Location
 
-	Owner               string
+	Owner, KeyID        string
+	Viewer              bool
 	Known, Admin, Local bool
 	Public              bool
 	HasReports          bool
@@ -48,6 +50,7 @@ func (s *Site) frame(r *server.Request, section, title string) frame {
 	in := frame{
 		Section: section, Title: title, Here: s.here(r), BaseURL: r.BaseURL(), Zone: zoneOf(r),
 		Owner: r.Caller.Owner, Known: r.Caller.Known, Admin: r.Caller.Admin, Local: s.opts.Guard.Local(),
+		KeyID: r.Caller.KeyID, Viewer: r.Caller.Role == access.Viewer,
 		Public: s.opts.Guard.Public(), LostAtExit: s.opts.LostAtExit,
 		HasReports: s.opts.Reporter != nil,
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/link"
 	"example.com/urlshort/internal/server"
 	"example.com/urlshort/shortener"
@@ -25,6 +26,9 @@ type row struct {
 	Doom   string // when it will be deleted, if it has expired
 	Age    string
 	Other  string // its owner, if that is not the visitor
+
+	Locked bool
+	Fixed  bool // the visitor may not change it
 
 	Anchor string // its id in a list
 	Back   string // where it is shown: the page, and in a list the row
@@ -62,6 +66,7 @@ func (s *Site) row(r *server.Request, in frame, l shortener.Link) row {
 		Created: moment(l.CreatedAt, in.Zone), Starts: moment(l.NotBefore, in.Zone), Expires: moment(l.ExpiresAt, in.Zone),
 		Doom: moment(s.sweptAt(view), in.Zone),
 	}
+	shown.Locked, shown.Fixed = access.IsLocked(l), in.Viewer || s.opts.Service.MayChange(r.Actor(), l) != nil
 	shown.Prefix, shown.Slug = shortName(r, l.Code)
 	shown.Page, shown.Advice = shown.At(""), shown.advice()
 	if l.Owner != in.Owner {
@@ -112,6 +117,9 @@ func (r row) advice() (text string) {
 		text = "It will not work before " + r.Starts + "."
 	case shortener.StatusFlagged:
 		text = "Its destination is on this server’s blocklist, so visitors see a warning."
+	}
+	if r.Locked {
+		text += " It is locked, so only an admin can change or delete it."
 	}
 	if r.Doom != "" {
 		text += " Unless its expiry is changed, it will be deleted on " + r.Doom + "."
