@@ -43,7 +43,18 @@ func Preview(header string) bool { return isPreview(normal(header)) }
 // It goes by a list, so that a script or an unknown browser is never taken for one.
 func NoReader(header string) bool {
 	s := normal(header)
-	return isPreview(s) || !hasAnyPrefix(s, scriptPrefixes) && (containsAny(s, fetcherWords) || !inApp(s) && containsAny(withoutModel(s), crawlerWords))
+	switch {
+	case isPreview(s):
+		return true
+	case hasAnyPrefix(s, scriptPrefixes):
+		return false
+	case containsAny(s, fetcherWords):
+		return true
+	case inApp(s) && !strings.Contains(s, "compatible;"):
+		return false
+	}
+	s = withoutModel(s)
+	return containsAny(s, crawlerWords) || strings.Contains(s, "bot") && botWord.MatchString(s)
 }
 
 // SystemOf returns the system that header names, even if it is a bot's.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +47,7 @@ func TestPeople(t *testing.T) {
 		{"unknown unknown unknown", "Lynx/2.9.0 libwww-FM/2.14"},
 	} {
 		a := Read(c[1])
-		assert.False(t, a.Bot || Preview(c[1]), c[1])
+		assert.False(t, a.Bot || NoReader(c[1]), c[1])
 		assert.Equal(t, c[0], fmt.Sprint(a.Device, a.Browser, a.System), c[1])
 	}
 }
@@ -83,6 +84,19 @@ func TestBots(t *testing.T) {
 	} {
 		assert.Equal(t, Agent{Bot: true}, Read(header), header)
 		assert.Equal(t, preview, Preview(header), header)
+	}
+}
+
+func TestNoReader(t *testing.T) {
+	for header, held := range map[string]bool{
+		"NewcomerBot/1.0": true,
+		"Botanist/1.0":    true,
+		onPhone + "Mobile/15E148 (compatible; NewcomerBot/1.0)": true,
+		onPC + " (via ImageProxy)":                              true,
+		"TurboTax/4.1 (Linux;Android 9)":                        false,
+		"curl/8.5.0 my-monitor":                                 false,
+	} {
+		assert.Equal(t, held, NoReader(header), header)
 	}
 }
 
@@ -124,6 +138,19 @@ func TestPublicLists(t *testing.T) {
 		assert.True(t, Read(header).Bot, name)
 		assert.Equal(t, name != "curl", Preview(header), name)
 	}
+}
+
+func TestWhoOfThePublicListsSpendsAOneTimeLink(t *testing.T) {
+	for _, name := range []string{"browsers.txt", "browsers-top100.txt"} {
+		for _, line := range publicLines(t, name) {
+			// The list counts office suites as browsers, but they hand a link on to one.
+			assert.Equal(t, strings.Contains(line, "Microsoft Office/") || strings.Contains(line, "MSOffice "), NoReader(line), line)
+		}
+	}
+	bots := publicLines(t, "bots.txt")
+	spenders := slices.DeleteFunc(slices.Clone(bots), NoReader)
+	t.Logf("bots.txt: %d of %d spend a hit", len(spenders), len(bots))
+	assert.Less(t, len(spenders), len(bots)/4)
 }
 
 func FuzzRead(f *testing.F) {

@@ -1,5 +1,7 @@
 package agent
 
+import "regexp"
+
 // Who fetches a link when it is pasted into a message. Some of these apps also
 // have a browser built in, whose header must not match: "LinkedInBot" is the
 // preview, and "LinkedInApp" a person.
@@ -27,14 +29,17 @@ var (
 		// Mail and security scanners.
 		"barracuda", "proofpoint", "mimecast", "safelinks", "symantec", "messagelabs", "trendmicro", "trend micro", "sophos", "ironport",
 		"forcepoint", "fortiguard", "fireeye", "zscaler", "bitdefender", "virustotal", "urlscan", "netcraft", "paloalto", "palo alto",
-		"censys", "zgrab", "nmap", "nessus", "qualys", "nikto", "openvas",
+		"censys", "zgrab", "nmap", "nessus", "qualys", "nikto", "openvas", "mcafee", "sitelock", "blackduck", "ssllabs", "securityheaders",
 		// These try a link first, and then hand it to the browser.
 		"ms-office", "msoffice", "microsoft office", "microsoft outlook", "libreoffice", "openoffice",
 	}
 	// As with choreWords, these count neither in a phone's model nor in an app's browser.
 	crawlerWords = []string{
-		"bot", "scan", "scrap", "index", "archiv", "fetcher", "checker", "linkcheck", "monitor", "uptime", "validator", "audit", "feed",
+		"scan", "scrap", "index", "archiv", "fetcher", "checker", "linkcheck", "checklink", "monitor", "uptime", "validator", "audit", "feed",
+		"favicon", "imageproxy", "synthetic",
 	}
+	// These three letters turn up inside too many names to count there.
+	botWord = regexp.MustCompile(`(^|[^a-z])bot|bots?($|[^a-z])`)
 )
 
 var (

@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -46,9 +47,10 @@ func (g *Gate) Answer(w http.ResponseWriter, r *http.Request, from netip.Addr, q
 	switch {
 	case r.Method == http.MethodPost && !form.Password:
 		return nil
-	case r.Method == http.MethodPost && !basic:
+	case r.Method == http.MethodPost:
+		// What was typed wins: a browser that has signed in to a proxy sends that password too.
 		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
-		password = r.PostFormValue("password")
+		password = cmp.Or(r.PostFormValue("password"), password)
 	case basic && form.Password:
 	case r.Method == http.MethodGet || r.Method == http.MethodHead:
 		return form
@@ -67,7 +69,8 @@ func (g *Gate) try(ctx context.Context, from netip.Addr, stored, password string
 	if !ok {
 		return shortener.Errorf(shortener.Unavailable, "", "This link needs a newer version of the server.")
 	}
-	// The salt stands for the link, under whichever name and spelling it was reached.
+	// The salt stands for the password, under whichever name it is tried. Links that got
+	// theirs in one bulk change share it, so that many links do not mean many more guesses.
 	wait, err := g.limiter.Take(ctx, fmt.Sprintf("password:%x:%s", h.salt, access.Caller{Addr: from}.Scope()), triesAMinute, 1)
 	if err != nil {
 		return err

@@ -45,7 +45,7 @@ type Conditions struct {
 // Rules returns the field whose first matching rule chooses the target. Country
 // tells a visitor's country, and is nil if the server cannot.
 func Rules(country func(shortener.Visit) string, now func() time.Time) link.Field {
-	extra := shortener.Extra{Tag: link.TagRules, Check: checkTargets("rules")}
+	extra := shortener.Extra{Tag: link.TagRules, Check: checkTargets("rules", "rule")}
 	extra.Choose = func(stored string, l shortener.Link, v shortener.Visit) shortener.Choice {
 		who := visitor{Visit: v, findCountry: country, now: now}
 		for target, conditions := range entries(stored) {
@@ -136,7 +136,7 @@ func (c Conditions) pack() (stored, fault string) {
 	add(ifCountry, "country", "two letters, such as DE", c.Country, func(s string) (string, bool) { return strings.ToUpper(s), twoLetters.MatchString(s) })
 	add(ifLanguage, "language", "a tag such as de or de-AT", c.Language, func(s string) (string, bool) {
 		tag, err := language.Parse(s)
-		return tag.String(), err == nil
+		return tag.String(), err == nil && !tag.IsRoot()
 	})
 	if c.Query != nil {
 		pairs := []string{}

@@ -13,7 +13,7 @@ import (
 
 // The limits of a split.
 const (
-	MinShares, MaxShares = 2, 8
+	minShares, MaxShares = 2, 8
 	maxWeight            = 1000
 )
 
@@ -54,8 +54,8 @@ func packShares(text string) (string, error) {
 	if err := unmarshal(text, &shares); err != nil {
 		return "", refuse("split", `split must be a list such as [{"longUrl":"https://example.com/a","weight":3},…]: %v.`, err)
 	}
-	if n := len(shares); n != 0 && (n < MinShares || n > MaxShares) {
-		return "", refuse("split", "A split must have %d to %d targets.", MinShares, MaxShares)
+	if n := len(shares); n != 0 && (n < minShares || n > MaxShares) {
+		return "", refuse("split", "A split must have %d to %d targets.", minShares, MaxShares)
 	}
 	var w link.Writer
 	for _, share := range shares {
@@ -72,7 +72,7 @@ func checkSplit(stored string, target func(string) (string, error)) (string, err
 	if string(key) == blankKey {
 		rand.Read(key)
 	}
-	shares, err := checkTargets("split")(stored[keySize:], target)
+	shares, err := checkTargets("split", "target")(stored[keySize:], target)
 	return string(key) + shares, err
 }
 

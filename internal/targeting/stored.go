@@ -30,14 +30,19 @@ func texts(stored string) iter.Seq[string] {
 	}
 }
 
-// checkTargets returns the Check of a field whose value is entries.
-func checkTargets(name string) func(string, func(string) (string, error)) (string, error) {
+// checkTargets returns the Check of a field whose value is entries. Entry is the word for one of them.
+func checkTargets(name, entry string) func(string, func(string) (string, error)) (string, error) {
 	return func(stored string, check func(string) (string, error)) (string, error) {
 		var w link.Writer
+		number := 0
 		for target, rest := range entries(stored) {
+			number++
 			target, err := check(target)
-			if err != nil {
-				return "", link.Blame(name, err)
+			if e, ok := errors.AsType[*shortener.Error](err); ok {
+				detail := fmt.Sprintf("%s (%s %d).", strings.TrimSuffix(e.Detail, "."), entry, number)
+				return "", &shortener.Error{Reason: e.Reason, Field: name, Detail: detail, Err: e.Err}
+			} else if err != nil {
+				return "", err
 			}
 			w = w.Text(target).Text(rest)
 		}

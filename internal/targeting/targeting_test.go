@@ -40,6 +40,15 @@ func TestVisitorsDivideByWeightAndKeepTheirTarget(t *testing.T) {
 	assert.Len(t, counts, 2)
 }
 
+func TestTheTopLanguage(t *testing.T) {
+	for header, want := range map[string]string{
+		"de,en;q=0.9": "de", "en;q=0.5, DE-at ; Q=0.8": "de-AT", "fr,de": "fr", "iw": "he", "en;q=0": "und", "": "und", "*,en;q=0.5": "und",
+		"de-DE,xx;q=0.5": "de-DE", "de,en;q=high": "de", "de,en-US.UTF-8;q=0.1": "de", "xx,de;q=0.9": "und",
+	} {
+		assert.Equal(t, want, topLanguage(header), header)
+	}
+}
+
 func FuzzWhatIsReadIsWrittenBackTheSame(f *testing.F) {
 	f.Add(`[{"if":{"system":["IOS"],"country":["de"],"language":["pt-br"],"query":{"a":"b"},"from":"2030-01-01T00:00:00+0530"},"longUrl":"x"}]`, "de;q=0.5")
 	f.Add(`[{"longUrl":"a","weight":3},{"longUrl":"b","weight":1000}]`, "")

@@ -3,6 +3,7 @@ package targeting
 import (
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -76,11 +77,30 @@ func (v *visitor) find(number uint64) string {
 	case number == ifCountry && v.findCountry != nil:
 		return v.findCountry(v.Visit)
 	case number == ifLanguage && v.Header != nil:
-		if tags, _, _ := language.ParseAcceptLanguage(v.Header.Get("Accept-Language")); len(tags) > 0 {
-			return tags[0].String()
-		}
+		return topLanguage(v.Header.Get("Accept-Language"))
 	case number == ifFrom, number == ifUntil:
 		return v.now().UTC().Format(time.RFC3339)
 	}
 	return ""
+}
+
+// maxLanguages is how many bytes of Accept-Language are read.
+const maxLanguages = 512
+
+// topLanguage goes by q, and then by order. language.ParseAcceptLanguage would
+// give nothing for a header with one entry that it does not know.
+func topLanguage(header string) string {
+	top, most := "", 0.0
+	for entry := range strings.SplitSeq(header[:min(len(header), maxLanguages)], ",") {
+		name, weight, weighted := strings.Cut(entry, ";")
+		q := 1.0
+		if weighted {
+			q, _ = strconv.ParseFloat(strings.TrimLeft(strings.TrimSpace(weight), "qQ= "), 64)
+		}
+		if name = strings.TrimSpace(name); q > most && name != "" {
+			top, most = name, q
+		}
+	}
+	tag, _ := language.Parse(top) // spelled as a rule's is, and without the parts that are not known
+	return tag.String()
 }

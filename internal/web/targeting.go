@@ -99,8 +99,10 @@ func (f form) conditions(row string) (c targeting.Conditions, err error) {
 		return c, shortener.Errorf(shortener.InvalidField, "", "Write a rule's query as it stands in an address, such as utm_source=mail.")
 	}
 	c.Query = map[string]string{}
-	for name := range query {
-		c.Query[name] = query.Get(name)
+	for name, values := range query {
+		if c.Query[name] = values[0]; len(values) > 1 {
+			return c, shortener.Errorf(shortener.InvalidField, "", "A rule's query can have one value for “%s”. Give each value a rule of its own.", name)
+		}
 	}
 	for name, into := range map[string]*string{"from": &c.From, "until": &c.Until} {
 		if f.get(row+name) != "" {
@@ -128,21 +130,44 @@ func (f form) rows(kind string) (filled []string) {
 // An inputRow is the inputs of one rule, or of one target of a split.
 type inputRow struct {
 	form
-	Number int // from 1
+	Number int // from 1. A rule has that by which an error names it, or none if it is not to be kept
 	Blank  bool
 	prefix string
 }
 
-// Rows returns the rows of a kind that the form has, and blank ones after them: at least one, and enough to make least.
-func (f form) Rows(kind string, least int) (rows []inputRow) {
-	filled := f.rows(kind)
-	for i := 0; ; i++ {
-		prefix := fmt.Sprintf("%s%d.", kind, i)
-		if !f.values.Has(prefix+"url") && i >= least && i > 0 && rows[i-1].Blank {
-			return rows
+// spareRules can be added in one go. The style sheet shows blank rows one at a time.
+const spareRules = 4
+
+// Rules returns the form's rules, and blank ones after them.
+func (f form) Rules() (rows []inputRow) {
+	filled, number := f.rows("rule"), 0
+	for _, system := range appStores {
+		if f.Uses(system + "Url") {
+			number++
 		}
-		rows = append(rows, inputRow{f, i + 1, !slices.Contains(filled, prefix) && !f.Uses(prefix+"remove"), prefix})
 	}
+	for i, blanks := 0, 0; ; i++ {
+		row := inputRow{form: f, prefix: fmt.Sprintf("rule%d.", i)}
+		switch {
+		case blanks >= spareRules && !f.values.Has(row.prefix+"url"):
+			return rows
+		case slices.Contains(filled, row.prefix):
+			number++
+			row.Number = number
+		case !f.Uses(row.prefix + "remove"):
+			row.Blank = true
+			blanks++
+		}
+		rows = append(rows, row)
+	}
+}
+
+// Shares returns a row for each target that a split may have.
+func (f form) Shares() (rows []inputRow) {
+	for i := range targeting.MaxShares {
+		rows = append(rows, inputRow{form: f, Number: i + 1, prefix: fmt.Sprintf("share%d.", i)})
+	}
+	return rows
 }
 
 // Input is for the templates.

@@ -39,9 +39,14 @@ func (s *Suite) TestAPasswordBindsEveryMethod() {
 	s.Zero(srv.viewOf("x").Hits)
 	passes(visitor.Do(http.MethodPost, "/x", "password=sesame"))
 	s.EqualValues(1, srv.viewOf("x").Hits)
-	passes(visitor.With("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(":sesame"))).Get("/x"))
+	basic := func(login string) *Server {
+		return visitor.With("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(login)))
+	}
+	passes(basic(":sesame").Get("/x"))
+	passes(basic(":sesame").Do(http.MethodPost, "/x", ""))
+	passes(basic("ana:for-the-proxy").Do(http.MethodPost, "/x", "password=sesame"))
 
-	for range 7 {
+	for range 5 {
 		visitor.Do(http.MethodPost, "/X", "password=wrong").Refused(http.StatusForbidden, "forbidden")
 	}
 	visitor.Do(http.MethodPost, "/x", "password=sesame").Refused(http.StatusTooManyRequests, "rate_limited")

@@ -123,3 +123,18 @@ func (s *Suite) TestRulesAndASplitCanBeSetWithoutJSON() {
 	s.Contains(page, "75% of the rest")
 	s.Regexp(`(?s)name="iosUrl" value="https://apps.example/a".*value="tablet" checked.*name="rule1.url" value=""`, srv.Get("/-/links/x/edit").Body)
 }
+
+// TestTheFormNamesARuleAsItsErrorDoes counts the app stores, which are rules too.
+func (s *Suite) TestTheFormNamesARuleAsItsErrorDoes() {
+	srv := s.start()
+	for fault, inputs := range map[string]string{
+		"Rule 2: it needs a condition": "rule1.url=example.com/b",
+		"(rule 2)":                     "rule1.url=&rule1.system=linux",
+		"one value for “a”":            "rule1.url=example.com/b&rule1.query=" + url.QueryEscape("a=1&a=2"),
+	} {
+		r := srv.Do(http.MethodPost, "/", "longUrl=example.com&iosUrl=apps.example/a&rule0.url=&"+inputs)
+		s.Equal(http.StatusBadRequest, r.Status)
+		s.Contains(r.Body, fault)
+		s.Regexp(`(?s)name="rule0.url".*<summary>Rule 2 .*name="rule1.url".*name="rule4.url".*name="share7.url"`, r.Body)
+	}
+}
