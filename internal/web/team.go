@@ -29,6 +29,14 @@ type teamPage struct {
 	Form  form
 }
 
+// Limit puts a key's rate in words.
+func (teamPage) Limit(rate int) string {
+	if rate == 0 {
+		return "No limit"
+	}
+	return count(uint64(rate)) + " a minute"
+}
+
 func (s *Site) team(w http.ResponseWriter, r *server.Request) error {
 	return s.renderTeam(w, r, http.StatusOK, form{values: url.Values{}}, access.Key{})
 }

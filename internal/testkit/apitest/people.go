@@ -61,6 +61,15 @@ func (s *Suite) TestAKeyIsMadeListedAndRevoked() {
 	admin.Revoke(made.ID).Refused(http.StatusNotFound, "not_found")
 }
 
+// TestTheTeamPageShowsRates makes keys through its form.
+func (s *Suite) TestTheTeamPageShowsRates() {
+	admin := s.start("-public").AsFirst()
+	for rate, want := range map[string]string{"0": "<span>No limit</span>", "6000": "<span>6,000 a minute</span>", "many": `id="rate-error"`} {
+		s.Contains(admin.Do(http.MethodPost, "/-/team", "owner=a&rate="+rate).Body, want)
+	}
+	s.Len(admin.keys(), 3)
+}
+
 // TestTheLastAdminKeyStays also replaces the first key.
 func (s *Suite) TestTheLastAdminKeyStays() {
 	srv := s.start("-base-url", "https://s.example.com")
