@@ -13,8 +13,9 @@ import (
 
 // The limits of a split.
 const (
-	minShares, MaxShares = 2, 8
-	maxWeight            = 1000
+	minShares = 2
+	MaxShares = 8
+	maxWeight = 1000
 )
 
 // A stored split begins with a random key of this size, under which visitors
