@@ -45,7 +45,7 @@ type Server struct {
 	Routes []server.Route
 	Stdout string // the start-up message
 
-	t *testing.T
+	t testing.TB
 	// Not an http.Client, which parses Location and refuses some that browsers take.
 	client *http.Transport
 	header http.Header
@@ -55,7 +55,7 @@ type Server struct {
 
 // Start runs main on a free loopback port until the test ends. Its clock shows
 // the present second, and stands still until Advance moves it.
-func Start(t *testing.T, main Main, args ...string) *Server {
+func Start(t testing.TB, main Main, args ...string) *Server {
 	t.Helper()
 	transport := &http.Transport{MaxIdleConnsPerHost: 64, ResponseHeaderTimeout: time.Minute}
 	s := &Server{t: t, header: http.Header{}, now: new(atomic.Int64), client: transport}
@@ -114,7 +114,7 @@ type Response struct {
 	Status int
 	Header http.Header
 	Body   string
-	t      *testing.T
+	t      testing.TB
 }
 
 // Do makes a request. It may be called from any goroutine.
@@ -177,7 +177,7 @@ func (r Response) Refused(status int, reason string) server.Problem {
 type Keys struct{ File, Admin, Alice, Bob string }
 
 // NewKeys writes a key file for the admin "root" and the owners "alice" and "bob".
-func NewKeys(t *testing.T) Keys {
+func NewKeys(t testing.TB) Keys {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "keys")
 	add := func(args ...string) string {
@@ -189,7 +189,7 @@ func NewKeys(t *testing.T) Keys {
 }
 
 // WriteFile writes a file that lasts as long as the test, and returns its path.
-func WriteFile(t *testing.T, content string) string {
+func WriteFile(t testing.TB, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
