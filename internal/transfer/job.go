@@ -45,8 +45,7 @@ type job struct {
 	rehearsal
 	waiting
 
-	// halt fails every remaining row once memory or the store has given out, so
-	// that the first such line is where to go on from.
+	// halt fails the rows of every later batch, once memory or the store has given out.
 	halt    error
 	pending []row
 	links   []shortener.Link

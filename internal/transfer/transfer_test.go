@@ -192,8 +192,10 @@ func TestRowsThatCannotFitDoNotCrowdOutThoseThatCan(t *testing.T) {
 	}
 	got := f.post(t, "", strings.Repeat("https://e.test/"+strings.Repeat("a", 1000)+"\n", rows))
 	assert.Greater(t, got.Imported, 1800, "beside the whole file there is room for next to none")
-	assert.Equal(t, []int{rows, got.Imported + 1}, []int{got.Imported + got.Failed, got.Errors[0].Line})
-	assert.Equal(t, got.Imported+maxErrors, got.Errors[maxErrors-1].Line)
+	assert.Equal(t, rows, got.Imported+got.Failed)
+	// The reader frees memory meanwhile, so within one batch a row may fit after one that did not.
+	require.Len(t, got.Errors, maxErrors)
+	assert.Equal(t, got.Imported+maxErrors, got.Errors[maxErrors-1].Line, "every row up to there is a link or an error")
 }
 
 func TestLargeImportsTakeTurnsAndSmallOnesPass(t *testing.T) {

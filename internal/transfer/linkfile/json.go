@@ -192,7 +192,7 @@ func (w *jsonWalk) object(depth int, mayBeLink bool) (isLink bool, err error) {
 	switch {
 	case wraps && (w.count > before || !namesLink(members)): // a link may have an empty "data"
 		w.notePages(members)
-	case len(members) > 0 && members[0].key == "type" && slices.Contains([]string{`"header"`, `"database"`}, members[0].value): // phpMyAdmin's
+	case isPreamble(members):
 	case w.isMap(members) && (depth == 0 || !mayBeLink || len(members) == 1):
 		return false, w.entries(members)
 	case mayBeLink && (len(members) > 0 || depth > 0):
@@ -202,6 +202,12 @@ func (w *jsonWalk) object(depth int, mayBeLink bool) (isLink bool, err error) {
 		w.notePages(members)
 	}
 	return false, nil
+}
+
+// isPreamble reports whether an object is one of the two that phpMyAdmin writes before its tables.
+func isPreamble(members []member) bool {
+	return (slices.Contains(members, member{"type", `"header"`}) || slices.Contains(members, member{"type", `"database"`})) &&
+		!slices.ContainsFunc(members, func(m member) bool { return address.MatchString(m.value) })
 }
 
 // namesLink reports whether members leave no doubt that their object is a link.

@@ -241,6 +241,8 @@ func TestJSON(t *testing.T) {
 		{"overlong strings", `[{"url":"@a","title":"` + strings.Repeat(`x`, maxLine) + `"},{"url":"@b","image":"` + strings.Repeat("x", maxLine) + `"}]`, "1 /a title=" + strings.Repeat("x", 255) + "…; 2 /b"},
 		{"a map", `{"tea":"@a","website":"@b","jam":{"url":"@c","clicks":3},}`, "1 /a code=tea; 2 /b code=website; 3 /c code=jam hits=3"},
 		{"a map with other schemes", `{"tea":"@a","mail":"mailto:x","x":"/tea"}`, "1 /a code=tea; 2 mailto:x code=mail; 3 /tea code=x"},
+		{"phpMyAdmin, with sorted keys", `[{"comment":"x","type":"header"},{"name":"y","type":"database"},{"data":[{"keyword":"a","url":"@a"}],"type":"table"}]`, "1 /a code=a"},
+		{"a link to a database", `[{"type":"database","url":"@a"}]`, "1 /a"},
 		{"a map of one", `{"redirects":{"/tea":"@a"}}`, "1 /a code=tea"},
 		{"a long map", "{" + strings.Repeat(`"a":"@a",`, maxMembers+1) + `"b":"@b"}`, longMap()},
 		{"one link is no map", `{"url":"@a","image":"@a.png"}`, "1 /a"},
