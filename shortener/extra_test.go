@@ -2,6 +2,7 @@ package shortener_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -23,4 +24,23 @@ func TestAnUnknownExtraIsKeptAndStopsTheLinkIfItIsBinding(t *testing.T) {
 		assert.Equal(t, want, shortener.ReasonOf(err))
 		assert.Equal(t, want == "", to.Location != "")
 	}
+}
+
+func TestOnlyAnAdminHandsALinkOverAndALastingExtraOutlivesItsExpiry(t *testing.T) {
+	service := shortener.New(shortener.Options{Extras: []shortener.Extra{{Tag: 100, Lasting: true}}})
+	ana, expiry := shortener.Caller{Owner: "ana"}, time.Now().Add(time.Hour)
+	link, err := service.Shorten(t.Context(), ana, shortener.Request{Settings: shortener.Settings{
+		URL: "https://example.com/", ExpiresAt: expiry, Extras: store.Extras{}.With(100, "x"),
+	}})
+	require.NoError(t, err)
+
+	toBo := shortener.Revision{Owner: "bo", Change: func(*shortener.Settings) {}}
+	_, err = service.Revise(t.Context(), ana, link.Code, toBo)
+	assert.Equal(t, shortener.Forbidden, shortener.ReasonOf(err))
+	after, err := service.Revise(t.Context(), shortener.Caller{Admin: true}, link.Code, toBo)
+	require.NoError(t, err)
+	link.Owner = "bo"
+	assert.Equal(t, link, after)
+
+	assert.Equal(t, shortener.Forbidden, shortener.ReasonOf(service.DeleteExpired(t.Context(), link.Code, expiry.Add(time.Hour))))
 }

@@ -4,62 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/netip"
 	"strings"
 	"time"
 
 	"example.com/urlshort/store"
 )
-
-// A Visit is one attempt to follow a short link. Only Code is needed.
-type Visit struct {
-	Code    string
-	RawPath string // for Options.Missed: the request's path, as in url.URL
-	Host    string // the name by which the visitor reached this server
-	Query   string // as sent, without the "?"
-	Passive bool   // nobody is following the link yet: a HEAD request or a prefetch
-	Sends   bool   // the request is a POST or the like, which only a 307 or 308 passes on
-
-	// Who came, for Options.Preview and Options.Clicked.
-	Addr                     netip.Addr
-	Agent, Referrer, Country string
-
-	// For an Extra to choose by.
-	Header   interface{ Get(name string) string } // may be nil
-	Answered string                               // the Redirect.Ask that this visitor has met
-
-	Chosen string // set for Options.Clicked, if an Extra chose the target
-}
-
-// A Redirect is where a visitor is sent.
-type Redirect struct {
-	Location string
-	Status   int // 301, 302, 307 or 308
-	MaxAge   int // seconds for which a shared cache may repeat it
-	// Uncounted is set when an Extra sends on the visitor of a link that is not active.
-	Uncounted bool
-	// Withheld is set, and nothing else, when a passive visit or a preview meets
-	// a link with MaxHits: it must neither use a hit nor learn the target.
-	Withheld bool
-	// Ask is set, and nothing else, when an Extra has a page to show first.
-	Ask string
-}
-
-// Status says what a link does when it is followed.
-type Status string
-
-// A link has the first of these that applies.
-const (
-	StatusDisabled  Status = "disabled"
-	StatusExpired   Status = "expired"
-	StatusExhausted Status = "exhausted"
-	StatusScheduled Status = "scheduled"
-	StatusFlagged   Status = "flagged"
-	StatusActive    Status = "active"
-)
-
-// open reports whether a visit is let in. Whether it is flagged depends on the target that it gets.
-func (s Status) open() bool { return s == StatusActive || s == StatusFlagged }
 
 // SentenceEnd is what clings to a link that was written in a sentence. By default
 // Resolve tries an unknown code once more without these characters at its end.
@@ -79,7 +28,7 @@ func (s *Service) Resolve(ctx context.Context, v Visit) (to Redirect, err error)
 	}
 	switch {
 	case err != nil:
-	case e.URL == "":
+	case e.URL == "": // see Extra.Instead
 		to, err = s.followInstead(ctx, e, v, adapt)
 	default:
 		to, err = s.follow(ctx, &e, s.Status(e.Link), &v, adapt)
@@ -100,21 +49,20 @@ func withoutSentenceEnd(ctx context.Context, v Visit, lookup Lookup) (store.Entr
 	return store.Entry{}, nil, store.ErrNotFound
 }
 
-// follow takes a visit from the link's status, through its extras' choice, to the count.
-func (s *Service) follow(ctx context.Context, e *store.Entry, status Status, v *Visit, adapt func(string) string) (Redirect, error) {
+// follow takes a visit through three steps: where the link leads, whether this
+// visit may go there, and the count.
+func (s *Service) follow(ctx context.Context, e *store.Entry, status Status, v *Visit, adapt func(string) string) (_ Redirect, err error) {
+	// Where. Nearly every link has no extras, and leads to its URL if it is open.
 	var choice Choice
 	var steered bool
 	if !e.Extras.IsZero() {
-		var err error
 		if choice, steered, err = s.choose(e.Link, status, *v); err != nil || choice.Ask != "" {
 			return Redirect{Ask: choice.Ask}, err
 		}
 	}
-	open, limited := status.open(), e.MaxHits != 0
-	if !open && choice.Target == "" {
+	if !status.open() && choice.Target == "" {
 		return Redirect{}, refusal(status)
 	}
-
 	target := cmp.Or(choice.Target, e.URL)
 	to := Redirect{Location: target, Status: cmp.Or(e.RedirectStatus, defaultRedirectStatus)}
 	if adapt != nil {
@@ -124,7 +72,9 @@ func (s *Service) follow(ctx context.Context, e *store.Entry, status Status, v *
 		to.Location = appendQuery(to.Location, v.Query)
 	}
 
+	// Whether. The status has judged the link's own URL, and any other is judged now.
 	flagged := target == e.URL && status == StatusFlagged || to.Location != e.URL && (s.flagged(target) || s.flagged(to.Location))
+	open, limited := status.open(), e.MaxHits != 0
 	switch {
 	case open && v.Sends && v.Answered == "" && to.Status < 307:
 		return Redirect{}, explain(store.ErrNotFound)
@@ -140,6 +90,7 @@ func (s *Service) follow(ctx context.Context, e *store.Entry, status Status, v *
 		return Redirect{Location: to.Location, Status: defaultRedirectStatus, Uncounted: true}, nil
 	}
 
+	// The count.
 	if err := s.opts.Store.Hit(ctx, *e); errors.Is(err, store.ErrHitLimit) { // another visitor took the last hit just now
 		return s.follow(ctx, e, StatusExhausted, v, adapt)
 	} else if err != nil {
@@ -161,27 +112,6 @@ func (s *Service) maxAge(link Settings) int {
 	}
 	return min(link.CacheSeconds, max(0, int(link.ExpiresAt.Sub(s.opts.Now())/time.Second)))
 }
-
-// Status returns the status that link has now.
-func (s *Service) Status(link Link) Status {
-	switch {
-	case link.Disabled:
-		return StatusDisabled
-	case link.URL == "" && s.instead(link.Extras) != nil:
-		return s.statusInstead(link)
-	case !link.ExpiresAt.IsZero() && !s.opts.Now().Before(link.ExpiresAt):
-		return StatusExpired
-	case link.MaxHits != 0 && link.Hits >= link.MaxHits:
-		return StatusExhausted
-	case !link.NotBefore.IsZero() && s.opts.Now().Before(link.NotBefore):
-		return StatusScheduled
-	case s.flagged(link.URL):
-		return StatusFlagged
-	}
-	return StatusActive
-}
-
-func (s *Service) flagged(target string) bool { return s.opts.Flagged != nil && s.opts.Flagged(target) }
 
 // appendQuery adds query to the target's own, ahead of its fragment. Neither is
 // parsed, since parsing would reorder them and escape them anew.

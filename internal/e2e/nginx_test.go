@@ -45,8 +45,8 @@ http {
 func nginxSnippets(t *testing.T) (flags []string, upstream, location string) {
 	doc, err := os.ReadFile(filepath.Join("..", "..", "docs", "deployment.md"))
 	require.NoError(t, err)
-	_, section, _ := strings.Cut(string(doc), "\n## nginx\n")
-	section, _, _ = strings.Cut(section, "\n## ")
+	_, section, _ := strings.Cut(string(doc), "\n### nginx\n")
+	section, _, _ = strings.Cut(section, "\n### ")
 	blocks := regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(section, -1)
 	require.Len(t, blocks, 3, "a command, an upstream and a location")
 	return strings.Fields(blocks[0][1])[1:], blocks[1][1], blocks[2][1]

@@ -161,6 +161,7 @@ func TestAnswersAgreeWithOpenAPI(t *testing.T) {
 	c.expect(201, keys.Admin, "POST /api/v1/keys", `{"owner":"sales","label":"laptop","role":"viewer","rate":0}`)
 	c.expect(200, keys.Admin, "GET /api/v1/keys", "")
 	c.expect(204, keys.Admin, "DELETE /api/v1/keys/"+c.srv.As(keys.Admin).AddKey(`{"owner":"a"}`).ID, "")
+	c.expect(200, keys.Admin, "DELETE /api/v1/deleted?owner=bob", "")
 	c.expect(200, keys.Admin, "GET /api/v1/backup", "")
 	c.expect(403, keys.Alice, "GET /api/v1/backup", "")
 	c.expect(200, "", "GET /healthz", "")
@@ -207,7 +208,12 @@ func (c *specChecker) links(keys apitest.Keys) {
 func (c *specChecker) redirects(keys apitest.Keys) {
 	c.expect(201, keys.Alice, "POST /api/v1/urls", `{"longUrl":"https://bad.example/","alias":"flagged"}`)
 	c.expect(302, "", "GET /docs", "", "User-Agent", "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0")
-	c.expect(200, "", "GET /full", "", "Sec-Purpose", "prefetch")
+	c.expect(503, "", "GET /full", "", "Sec-Purpose", "prefetch")
+	c.expect(200, "", "GET /full", "", "User-Agent", "Twitterbot/1.0")
+	c.expect(201, keys.Alice, "POST /api/v1/urls", `{"longUrl":"https://example.com/","alias":"guarded","password":"a","confirm":true,"fallbackUrl":"https://example.com/",
+		"rules":[{"if":{"system":["ios"]},"longUrl":"https://example.com/"}],"split":[{"longUrl":"https://example.com/a","weight":1},{"longUrl":"https://example.com/b","weight":1}]}`)
+	c.expect(200, "", "GET /guarded", "")
+	c.expect(303, "", "GET /guarded", "", "Authorization", "Basic OmE=")
 	c.expect(302, "", "GET /full", "")
 	for _, accept := range []string{"*/*", "text/html"} {
 		c.expect(403, "", "GET /flagged", "", "Accept", accept)
@@ -243,7 +249,7 @@ func (c *specChecker) moving(keys apitest.Keys) {
 		c.expect(200, keys.Admin, "POST /api/v1/import"+query, file, "Content-Type", "application/octet-stream")
 	}
 	c.expect(400, keys.Admin, "POST /api/v1/import", "a,b\n1,2\n")
-	c.expect(200, keys.Alice, "POST /api/v1/import", file)
+	c.expect(200, keys.Alice, "POST /api/v1/import", file, "Content-Type", "application/octet-stream")
 	c.expect(200, keys.Alice, "GET /api/v1/export", "")
 	c.expect(200, keys.Alice, "GET /api/v1/export?format=jsonl", "")
 	c.expect(400, keys.Alice, "GET /api/v1/export?format=xml", "")
