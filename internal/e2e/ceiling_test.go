@@ -63,8 +63,10 @@ func TestEvenTheSmallestFullServerCanBeReadAndEmptied(t *testing.T) {
 		p := startServer(t, "-max-memory", fmt.Sprint(ceilingMiB, "MiB"))
 		batches := 0
 		for ; batches < 1000 && upload(t, p, fmt.Sprint("?tag=batch", batches), longLinks(fmt.Sprint(batches), 25*ceilingMiB, 400)).Imported > 0; batches++ {
+			continue
 		}
 		for send(t, http.MethodPost, p.URL+"/api/v1/urls", "https://example.com/"+strings.Repeat("x", 8000)).Status == http.StatusCreated {
+			continue
 		}
 		require.Positive(t, batches)
 		for _, path := range []string{"/", "/api/v1/urls", "/api/v1/urls?sort=hits", "/api/v1/tags", "/api/v1/stats", "/api/v1/export", "/api/v1/backup"} {

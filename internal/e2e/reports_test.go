@@ -85,6 +85,7 @@ func TestAnalyticsThatGiveWayToLinksSaySo(t *testing.T) {
 	send(t, http.MethodGet, p.URL+"/cold", "", "User-Agent", personAgent)
 	target := "https://example.com/" + strings.Repeat("x", 8000)
 	for n := 0; n < 10_000 && send(t, http.MethodPost, p.URL+"/api/v1/urls", target).Status == http.StatusCreated; n++ {
+		continue
 	}
 	require.Eventually(t, func() bool { return strings.Contains(p.Stderr(), "lost analytics") }, patience, 50*time.Millisecond)
 	assert.Contains(t, send(t, http.MethodGet, p.URL+"/metrics", "").Body, `urlshort_analytics_losses_total{of="detail"} 1`)

@@ -61,6 +61,7 @@ func TestASummaryPastTheLimitIsPartial(t *testing.T) {
 			Whole: c.whole, Reserve: func(int64) error { return nil },
 			Links: func(yield func(store.Link, error) bool) {
 				for i := uint64(0); i < c.links && yield(link, nil); i++ {
+					continue
 				}
 			},
 		}})
