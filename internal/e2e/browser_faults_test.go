@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -141,6 +142,27 @@ func TestBrowserTakesADoubleClickAsOne(t *testing.T) {
 			assert.EqualValues(t, 1, posts.Load())
 		}
 	}
+}
+
+func TestBrowserTakesNoClickOnHalfAPage(t *testing.T) {
+	p := startServer(t)
+	importLinks(t, p, 50)
+	page := send(t, http.MethodGet, p.URL+"/-/links?done=disabled&link=l1", "").Body
+	stalled := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/" {
+			http.Redirect(w, r, p.URL+r.URL.Path, http.StatusFound)
+			return
+		}
+		_, _ = io.WriteString(w, page[:len(page)/2])
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}))
+	t.Cleanup(stalled.Close) // after the browser has gone
+	b := startBrowser(t, p)
+	evaluate[chromedp.Void](b, fmt.Sprintf("void location.assign(%q)", stalled.URL))
+	b.until(`(row => !!row && getComputedStyle(row).display === "flex")(document.querySelector(".row + .row"))`)
+	at := b.middle(control("l49", "switch"))
+	assert.False(t, evaluate[bool](b, fmt.Sprintf(`!!document.elementFromPoint(%v, %v).closest(".row")`, at[0], at[1])))
 }
 
 func TestBrowserBringsNothingStaleBack(t *testing.T) {

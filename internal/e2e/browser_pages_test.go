@@ -169,7 +169,7 @@ const faults = `(() => {
 	for (const e of all(".bar nav a")) {
 		const text = document.createRange();
 		text.selectNodeContents(e);
-		if (text.getClientRects().length > 1) found.push("broken in two: " + e.outerHTML);
+		if (text.getBoundingClientRect().height > 2 * parseFloat(getComputedStyle(e).fontSize)) found.push("broken in two: " + e.outerHTML);
 	}
 	const light = (colour) => colour.match(/[\d.]+/g).slice(0, 3).map(v => v / 255)
 		.reduce((sum, v, i) => sum + [0.2126, 0.7152, 0.0722][i] * (v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4), 0.05);
