@@ -62,7 +62,7 @@ func TestEvenTheSmallestFullServerCanBeReadAndEmptied(t *testing.T) {
 	for _, ceilingMiB := range []int{32, 64} {
 		p := startServer(t, "-max-memory", fmt.Sprint(ceilingMiB, "MiB"))
 		batches := 0
-		for ; batches < 1000 && upload(t, p, fmt.Sprint("?tag=batch", batches), longLinks(fmt.Sprint(batches), 25*ceilingMiB, 400)).Imported > 0; batches++ {
+		for ; batches < 1000 && upload(t, p, "", longLinks(fmt.Sprint(batches), 25*ceilingMiB, 400)).Imported > 0; batches++ {
 			continue
 		}
 		for send(t, http.MethodPost, p.URL+"/api/v1/urls", "https://example.com/"+strings.Repeat("x", 8000)).Status == http.StatusCreated {
@@ -73,8 +73,8 @@ func TestEvenTheSmallestFullServerCanBeReadAndEmptied(t *testing.T) {
 			r := send(t, http.MethodGet, p.URL+path, "")
 			assert.Equal(t, http.StatusOK, r.Status, "%s at %d MiB: %.200s", path, ceilingMiB, r.Body)
 		}
-		emptied := send(t, http.MethodPost, p.URL+"/api/v1/bulk", `{"filter":{"tag":"batch0"},"delete":true}`, "Content-Type", "application/json")
-		assert.Contains(t, emptied.Body, fmt.Sprintf(`"changed":%d`, 25*ceilingMiB))
+		emptied := send(t, http.MethodPost, p.URL+"/api/v1/bulk", `{"filter":{"status":"active"},"delete":true}`, "Content-Type", "application/json")
+		assert.Regexp(t, `"changed":\d{4,},"failed":0`, emptied.Body)
 		assert.EventuallyWithT(t, func(c *assert.CollectT) { // a full server rests for a moment after a refusal
 			assert.Equal(c, http.StatusCreated, send(t, http.MethodPost, p.URL+"/api/v1/urls", "https://example.com/").Status)
 		}, 10*time.Second, 100*time.Millisecond)

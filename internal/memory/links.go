@@ -23,6 +23,9 @@ const (
 	wordOverhead     = 12  // the start of a list, or a word of a dictionary
 )
 
+// repackFactor is how many bytes the store copies, in time, for each that dies.
+const repackFactor = 16
+
 func cost(l shortener.Link) int64 {
 	if l.URL == "" && l.Extras.IsZero() {
 		return 0
@@ -118,4 +121,5 @@ func (c *Ceiling) Changed(before, after shortener.Link) {
 	if freed > 0 {
 		c.Give(freed)
 	}
+	c.churn(repackFactor * cost(before)) // or a bulk change would outrun the collector
 }
