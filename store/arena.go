@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -82,7 +83,7 @@ func (a *arena) add(rec []byte) (place, *atomic.Uint64) {
 	if size := len(length) + len(rec); a.rows == len(ps.last.counters) || a.last.Len()+size > min(a.last.Cap(), maxPage) {
 		average := (len(ps.last.records) + size) / (a.rows + 1)
 		a.last.Reset()
-		a.last.Grow(max(size, minPage, min(a.used/deadShare, maxPage)))
+		a.last.Grow(pageSize(a.used, size))
 		// An eighth more counters than the last page would need, so that bytes run out first.
 		ps.full, a.rows = append(ps.full, ps.last), 0
 		ps.last.counters = make([]atomic.Uint64, min(a.last.Cap(), maxPage)/average*9/8+1)
@@ -93,6 +94,17 @@ func (a *arena) add(rec []byte) (place, *atomic.Uint64) {
 	ps.last.records, a.rows = a.last.String(), a.rows+1
 	a.pages.Store(&ps)
 	return p, &ps.last.counters[p.counter]
+}
+
+// pageSize returns the size of the page that a row begins. Small rows get powers
+// of two, and soon 8 KiB, which Go frees whole. Smaller pages share their memory
+// with other shards', and the holes that repacking leaves would raise the peak.
+func pageSize(used, row int) int {
+	size := max(row, minPage, min(used/deadShare, maxPage), min(used/4, 8<<10))
+	if round := 1 << (bits.Len(uint(size)) - 1); round >= 4*row {
+		return round
+	}
+	return size
 }
 
 // release notes that a record is no longer in the shard. When enough are dead,
