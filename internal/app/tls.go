@@ -85,6 +85,7 @@ func (p *Process) scheme() string {
 
 // accept returns the function that runs srv on the process's port, within the ceiling.
 func (p *Process) accept(srv *http.Server) func() error {
+	p.Ceiling.Measure()
 	s := p.secure
 	if s == nil {
 		return func() error { return srv.Serve(p.Ceiling.Listen(p.listener)) }

@@ -38,6 +38,8 @@ const (
 	pollEvery = 250 * time.Millisecond
 	// restFactor keeps the collections that a full server forces to 5% of its time.
 	restFactor = 20
+	// A smallHeap is collected in a few milliseconds.
+	smallHeap = 32 << 20
 )
 
 // A Ceiling decides what may still be added. It is safe for concurrent use.
@@ -109,6 +111,17 @@ func (c *Ceiling) Room() int64 { return c.room.Load() }
 func (c *Ceiling) Enforce() (undo func()) {
 	before := debug.SetMemoryLimit(c.limit)
 	return func() { debug.SetMemoryLimit(before) }
+}
+
+// Measure is for the end of the start, before any request. A small heap may not
+// have been collected yet, and Room would then leave out what the start has built.
+func (c *Ceiling) Measure() {
+	if c.heap.read().lasting < smallHeap {
+		c.heap.collect()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.read()
 }
 
 // Watch keeps Room up to date, and paces the collector, until ctx is done.

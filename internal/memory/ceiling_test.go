@@ -121,6 +121,13 @@ func TestHeavyRequestsWaitForACollectorThatIsBehind(t *testing.T) {
 	assert.Equal(t, 1, f.heap.forced)
 }
 
+func TestRoomLeavesOutWhatTheStartHasBuilt(t *testing.T) {
+	f := newFixture()
+	f.heap.kept = 8 << 20
+	f.Measure()
+	assert.Equal(t, f.budget-8<<20, f.Room())
+}
+
 func TestStrangersGetHalf(t *testing.T) {
 	f, p := newFixture(), shortener.Proposal{Link: shortener.Link{Settings: shortener.Settings{URL: "https://example.com/"}}}
 	assert.NoError(t, f.Admit(p, true))
