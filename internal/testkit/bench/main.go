@@ -1,7 +1,7 @@
 // Command bench measures the real binary beside three yardsticks: a bare Go server,
 // nginx and the last release. Run it from the project's root, on Linux, with nothing else busy:
 //
-//	go run ./internal/testkit/bench [flags] [rates] [start] [https] [scale] [ceiling]
+//	go run ./internal/testkit/bench [flags] [rates] [start] [release] [features] [https] [scale] [ceiling]
 //
 // With no part named it runs rates and start. Every load goes to loopback, and
 // ends by itself. docs/performance.md explains the tables.
