@@ -68,10 +68,13 @@ func (b *browser) clickTwice(selector, then string) {
 	b.settle()
 }
 
+// back waits for a document newer than the one that it leaves. The browser may
+// first show an older one from its memory, which forms.js then reloads.
 func (b *browser) back(then string) {
 	b.t.Helper()
-	evaluate[chromedp.Void](b, "window.left = true; history.back()")
-	b.until(fmt.Sprintf(`!window.left && document.readyState === "complete" && !!document.querySelector(%q)`, then))
+	left := evaluate[float64](b, "history.back(), performance.timeOrigin")
+	b.until(fmt.Sprintf(`performance.timeOrigin > %v && document.readyState === "complete" && !!document.querySelector(%q)`, left, then))
+	b.settle()
 }
 
 func TestBrowserKeepsItsPlaceInAList(t *testing.T) {
@@ -197,6 +200,10 @@ func TestBrowserBringsNothingStaleBack(t *testing.T) {
 	b.click("#expiresAt + button")
 	b.follow("#edit .primary")
 	assert.Zero(t, expiry("a"))
+
+	b.open(200, p.URL)
+	assert.False(t, evaluate[bool](b, `dispatchEvent(new PageTransitionEvent("pageshow", {persisted: true}));
+		longUrl.blur(); longUrl.focus(); longUrl.matches(":focus")`), "a page from the browser's memory takes no input while it is reloaded")
 }
 
 func TestBrowserSaysWhatHasEnded(t *testing.T) {

@@ -21,7 +21,12 @@
   });
 
   // Back may bring a page out of the browser's memory, as it was before a change.
-  addEventListener("pageshow", (event) => event.persisted && location.reload());
+  // Until it has been loaded again, whatever was typed into it would be lost.
+  addEventListener("pageshow", (event) => {
+    if (!event.persisted) return;
+    document.body.inert = true;
+    location.reload();
+  });
 
   for (const input of document.querySelectorAll("input[type=datetime-local]")) {
     const clear = Object.assign(document.createElement("button"), { type: "button", className: "button", textContent: "Clear" });
