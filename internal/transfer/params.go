@@ -112,17 +112,12 @@ func parseSwitch(value string, on bool) (bool, error) {
 }
 
 func siteOf(r *server.Request) func(string) (string, string, bool) {
-	var last struct { // nearly every row has the host of the one before
-		host, domain, base string
-		ours               bool
-	}
-	return func(host string) (string, string, bool) {
-		if host != last.host {
-			last.host = host
-			last.domain, last.base, last.ours = r.OwnHost(host)
-			last.base = (&url.URL{Path: last.base + "/"}).EscapedPath()[1:]
+	ownHost := r.OwnHosts()
+	return func(host string) (domain, base string, ours bool) {
+		if domain, base, ours = ownHost(host); base != "" {
+			base = (&url.URL{Path: base + "/"}).EscapedPath()[1:]
 		}
-		return last.domain, last.base, last.ours
+		return domain, base, ours
 	}
 }
 
