@@ -9,18 +9,29 @@ import (
 	"example.com/urlshort/internal/testkit/apitest"
 )
 
+type importReport struct {
+	Imported int
+	Created  []struct{ Code string }
+}
+
 func TestAnImportCanBeSentAgainAfterARestart(t *testing.T) {
-	type report struct {
-		Imported int
-		Created  []struct{ Code string }
-	}
 	dir := t.TempDir()
-	send := func() report {
+	send := func() importReport {
 		srv := apitest.Start(t, run, "-data", dir).With("Idempotency-Key", "move-1")
 		defer srv.Stop()
-		return apitest.Decode[report](srv.Do(http.MethodPost, "/api/v1/import", "https://example.com/a\nhttps://example.com/b\n"), http.StatusOK)
+		return apitest.Decode[importReport](srv.Do(http.MethodPost, "/api/v1/import", "https://example.com/a\nhttps://example.com/b\n"), http.StatusOK)
 	}
 	first := send()
 	assert.Len(t, first.Created, 2)
-	assert.Equal(t, report{0, first.Created}, send())
+	assert.Equal(t, importReport{0, first.Created}, send())
+}
+
+func TestARetriedImportIsNotToldApartByItsPasswords(t *testing.T) {
+	srv := apitest.Start(t, run).With("Idempotency-Key", "move-1")
+	send := func(password string) apitest.Response {
+		return srv.Do(http.MethodPost, "/api/v1/import", "url,password\nhttps://example.com/a,"+password)
+	}
+	first := apitest.Decode[importReport](send("hunter2"), http.StatusOK)
+	assert.Equal(t, importReport{0, first.Created}, apitest.Decode[importReport](send("swordfish"), http.StatusOK))
+	send("").Refused(http.StatusUnprocessableEntity, "idempotency_mismatch")
 }

@@ -41,7 +41,7 @@ func (h *handlers) importer(onPage bool) server.Handler {
 			return err
 		}
 		p.file.Now, p.file.OnPage, p.file.DryRun = h.Now(), onPage, p.dryRun
-		stream, digest := server.NewStream(w, r), sha256.New()
+		stream := server.NewStream(w, r)
 		body := &upload{ctx: r.Context(), from: stream, turn: h.largeTurn}
 		defer body.leave()
 		began := time.Now()
@@ -50,10 +50,6 @@ func (h *handlers) importer(onPage bool) server.Handler {
 				_, _ = io.Copy(io.Discard, io.LimitReader(stream, maxFile))
 			}
 			return err
-		}
-		if key != "" {
-			fmt.Fprintf(digest, "%q %q %q ", r.Caller.Scope(), key, r.URL.Query().Encode())
-			body.from = io.TeeReader(stream, digest)
 		}
 		file, err := linkfile.Read(body, p.file)
 		if err != nil {
@@ -64,7 +60,7 @@ func (h *handlers) importer(onPage bool) server.Handler {
 		j := newJob(h.Options, r, file, p)
 		if key == "" || p.dryRun {
 			err = j.charge()
-		} else if err = j.chargeOnce(key, keygen.Secret(digest.Sum(nil))); j.replayed {
+		} else if err = j.chargeOnce(key); j.replayed {
 			w.Header().Set("Idempotent-Replayed", "true")
 		}
 		if err == nil {
@@ -111,7 +107,11 @@ func (j *job) charge() error {
 // chargeOnce is charge for an import that may be a retry. Its new keys follow from
 // the request, and so are the same on every try and every node, however far an
 // earlier try got. The catalog only notes which request the key stands for.
-func (j *job) chargeOnce(key string, request keygen.Secret) (err error) {
+func (j *job) chargeOnce(key string) (err error) {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q %q %q ", j.r.Caller.Scope(), key, j.r.URL.Query().Encode())
+	j.file.Digest(digest)
+	request := keygen.Secret(digest.Sum(nil))
 	j.keys = keygen.New(keygen.Options{Secret: request})
 	j.replayed, err = j.Catalog.Once(j.r.Context(), catalog.RetryKey{Scope: j.r.Caller.Scope(), Key: key}, link.DigestOf(string(request[:])), j.charge)
 	return err

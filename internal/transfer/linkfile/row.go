@@ -20,7 +20,8 @@ import (
 
 const (
 	maxItems = 100 // more tags or codes than any product gives one link
-	maxTitle = 256 // as the service has it
+	// These are in characters, as the service has them.
+	maxTitle, maxPassword = 256, 128
 )
 
 // cell returns the row's cell for a field, which is empty if it has none.
@@ -242,8 +243,7 @@ func (f *File) set(r *row, l *shortener.Link, name, text string) {
 }
 
 func (f *File) protect(r *row, l *shortener.Link, password string) {
-	const surelyShort = 128 // the field's limit is in characters
-	if f.anyPassword != nil && len(password) <= surelyShort {
+	if f.anyPassword != nil && len(password) <= maxPassword {
 		f.anyPassword(l)
 	} else if r.apply(f.password.Field, l, password); f.opts.DryRun && r.err == nil {
 		f.anyPassword = link.Set(shortener.Extra{Tag: link.TagPassword}, l.Extras.Get(link.TagPassword))

@@ -3,8 +3,11 @@ package linkfile
 import (
 	"cmp"
 	"fmt"
+	"hash"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"example.com/urlshort/internal/link"
 )
@@ -119,6 +122,33 @@ func (f *File) Links() int { return f.links }
 
 // Size returns the bytes that the file holds until its records are read.
 func (f *File) Size() int { return f.rows.Size() }
+
+// Digest writes to h what the file's links are made from. Of a password it writes only
+// whether there is one, and whether that is too long. It leaves out the cells that
+// give no link, since a password may be among them.
+func (f *File) Digest(h hash.Hash) {
+	var r row
+	var w link.Writer
+	for _, b := range f.all {
+		for _, c := range b.columns {
+			fmt.Fprintf(h, "%s %d ", b.Name, c.index)
+		}
+	}
+	for packed := range f.rows.All() {
+		f.unpack(&r, packed)
+		w = w[:0].Number(uint64(r.line))
+		for _, i := range r.used {
+			c := r.cells[i]
+			if f.passwords[c.column] && c.text != "" {
+				c.text = strconv.FormatBool(utf8.RuneCountInString(c.text) > maxPassword)
+			}
+			if f.fieldOf[c.column] != nil && r.err == nil && !f.isComment(&r) {
+				w = w.Number(uint64(i + 1)).Text(c.text)
+			}
+		}
+		h.Write(w.Number(0))
+	}
+}
 
 // A Summary says how a file was understood.
 type Summary struct {
