@@ -35,3 +35,13 @@ func TestARetriedImportIsNotToldApartByItsPasswords(t *testing.T) {
 	assert.Equal(t, importReport{0, first.Created}, apitest.Decode[importReport](send("swordfish"), http.StatusOK))
 	send("").Refused(http.StatusUnprocessableEntity, "idempotency_mismatch")
 }
+
+func TestAViewerIsOfferedExportAlone(t *testing.T) {
+	keys := apitest.NewKeys(t)
+	srv := apitest.Start(t, run, "-keys", keys.File)
+	viewer := srv.As(keys.Admin).AddKey(`{"owner":"alice","role":"viewer"}`).Secret
+	assert.Contains(t, srv.As(keys.Alice).Get("/-/transfer").Body, `id="import"`)
+	page := srv.As(viewer).Get("/-/transfer").Body
+	assert.NotContains(t, page, `id="import"`)
+	assert.Contains(t, page, "/-/export?format=csv")
+}
