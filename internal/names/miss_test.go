@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/link"
 	"example.com/urlshort/keygen"
 	"example.com/urlshort/shortener"
@@ -27,7 +28,7 @@ type site struct {
 func newSite(hosts Hosts) *site {
 	s := &site{links: store.New(store.Options{})}
 	s.Service = shortener.New(Plug(s.links, Options{Hosts: hosts, Schemes: []string{"mailto", "app"}}, shortener.Options{
-		Keys: keygen.New(keygen.Options{}), Extras: link.NewSchema(Fields()...).Extras(),
+		Keys: keygen.New(keygen.Options{}), Extras: link.NewSchema(append(Fields(), access.Locked())...).Extras(),
 		Lookup: func(ctx context.Context, code string) (store.Entry, error) {
 			s.lookups++
 			return s.links.Get(ctx, code)
@@ -110,6 +111,15 @@ func BenchmarkMiss(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestADotSegmentThatIsEscapedTwiceIsRefused(t *testing.T) {
+	s := newSite(Hosts{})
+	s.add(t, "a", "https://example.com/docs", forwarding)
+	for _, rest := range []string{"%252e%252E/x", ".%252e", "x%252F..%252f..", "x%255c..%255Cy", "%25%32%65./x"} {
+		assert.Empty(t, s.visit(t, "/a/"+rest), rest)
+	}
+	assert.Equal(t, "https://example.com/docs/100%25/a%252eb", s.visit(t, "/a/100%25/a%252eb"))
 }
 
 func TestATargetWithoutAHostGetsNoPath(t *testing.T) {

@@ -62,10 +62,13 @@ func byPrefix(ctx context.Context, lookup shortener.Lookup, domain, path, raw st
 	return store.Entry{}, "", store.ErrNotFound
 }
 
+// laxly reads a path as some servers do: they unescape it once more, or take a backslash for a slash.
+var laxly = strings.NewReplacer("%2e", ".", "%2f", "/", "%5c", "/", `\`, "/")
+
 // climbs reports whether an unescaped path has a dot segment, as any server might
-// read it: some take a backslash for a slash, and some drop what follows a semicolon.
+// read it. Some drop what follows a semicolon.
 func climbs(path string) bool {
-	for segment := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' }) {
+	for segment := range strings.SplitSeq(laxly.Replace(strings.ToLower(path)), "/") {
 		if name, _, _ := strings.Cut(segment, ";"); name == "." || name == ".." {
 			return true
 		}
