@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"example.com/urlshort/internal/link"
 	"example.com/urlshort/keygen"
@@ -45,7 +46,7 @@ func admitPath(ctx context.Context, links Store, keys *keygen.Generator, p short
 		if alias[i] != '/' {
 			continue
 		}
-		above, err := links.Spellings(ctx, link.Join(domain, alias[:i]))
+		above, err := lookAlikes(ctx, links, domain, alias[:i])
 		if err != nil {
 			return unavailable(err)
 		}
@@ -55,4 +56,21 @@ func admitPath(ctx context.Context, links Store, keys *keygen.Generator, p short
 		}
 	}
 	return nil
+}
+
+// lookAlikes returns the links and tombstones that a code passes for. A store
+// ignores case in ASCII alone, so the usual other spellings are asked for in turn.
+func lookAlikes(ctx context.Context, links Store, domain, code string) (found []shortener.Link, err error) {
+	spellings := []string{code}
+	if utf8.RuneCountInString(code) < len(code) {
+		lower := strings.ToLower(code)
+		_, size := utf8.DecodeRuneInString(lower)
+		spellings = slices.Concat(spellings, forgiven(code), []string{lower, strings.ToUpper(lower[:size]) + lower[size:], strings.ToUpper(code)})
+	}
+	for _, spelling := range spellings {
+		if found, err = links.Spellings(ctx, link.Join(domain, spelling)); len(found) > 0 || err != nil {
+			break
+		}
+	}
+	return found, err
 }
