@@ -72,9 +72,23 @@ func (s *Service) Revise(ctx context.Context, caller Caller, code string, rev Re
 	return after, nil
 }
 
-// Delete removes one of the caller's links for good.
+// Delete removes one of the caller's links for good. If another link answers in
+// its place, the caller must be free to change that one too.
 func (s *Service) Delete(ctx context.Context, caller Caller, code string) error {
-	return s.delete(ctx, code, func(link Link) error { return s.MayChange(caller, link) })
+	link, err := s.Get(ctx, code)
+	if err != nil {
+		return err
+	}
+	if instead := s.instead(link.Extras); instead != nil && caller.Owns(link) {
+		other, err := instead(ctx, link, s.opts.Store.Get)
+		if err == nil {
+			err = s.MayChange(caller, other.Link)
+		}
+		if err = explain(err); err != nil && ReasonOf(err) != Gone {
+			return err
+		}
+	}
+	return s.delete(ctx, link.Code, func(link Link) error { return s.MayChange(caller, link) })
 }
 
 // MayChange returns the reason, if there is one, why the caller may not edit or delete link as it is.
@@ -95,7 +109,11 @@ func (s *Service) MayChange(caller Caller, link Link) error {
 // DeleteExpired removes a link if it expired, and was imported, no later than
 // cutoff. A link that an edit has just revived stays, with a Forbidden error.
 func (s *Service) DeleteExpired(ctx context.Context, code string, cutoff time.Time) error {
-	return s.delete(ctx, code, func(link Link) error {
+	link, err := s.Get(ctx, code)
+	if err != nil {
+		return err
+	}
+	return s.delete(ctx, link.Code, func(link Link) error {
 		if link.ExpiresAt.IsZero() || link.ExpiresAt.After(cutoff) || link.ImportedAt.After(cutoff) {
 			return &Error{Reason: Forbidden, Detail: "This link has not been expired for that long."}
 		}
@@ -106,12 +124,10 @@ func (s *Service) DeleteExpired(ctx context.Context, code string, cutoff time.Ti
 	})
 }
 
+// delete takes a code as it is stored.
 func (s *Service) delete(ctx context.Context, code string, check func(Link) error) error {
-	link, err := s.Get(ctx, code)
+	link, err := s.opts.Store.Delete(ctx, code, check)
 	if err != nil {
-		return err
-	}
-	if link, err = s.opts.Store.Delete(ctx, link.Code, check); err != nil {
 		return explain(vanished(err))
 	}
 	s.changed(link, Link{})

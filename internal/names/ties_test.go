@@ -67,6 +67,15 @@ func TestANameThatIsOvertakenFollowsItsLink(t *testing.T) {
 	assert.Zero(t, s.links.Len())
 }
 
+func TestOnlyAnAdminFreesTheNameOfALockedLink(t *testing.T) {
+	s := newSite(Hosts{})
+	s.add(t, "link", target, store.Extras{}.With(link.TagLocked, "true"))
+	tie, _ := s.tie(t, shortener.Caller{Admin: true}, "link")
+	s.add(t, "name", "", tie)
+	assert.Equal(t, shortener.Forbidden, shortener.ReasonOf(s.Delete(t.Context(), shortener.Caller{}, "name")))
+	assert.NoError(t, s.Delete(t.Context(), shortener.Caller{Admin: true}, "name"))
+}
+
 func TestOnlyAnAdminNamesALockedLink(t *testing.T) {
 	s := newSite(Hosts{})
 	s.add(t, "link", target, store.Extras{}.With(link.TagLocked, "true"))
