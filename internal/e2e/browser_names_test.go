@@ -34,4 +34,7 @@ func TestALinkGetsADomainAndANameInThePage(t *testing.T) {
 	b.follow("#names a")
 	b.see("#about .target", "https://example.com/tea")
 	assert.Equal(t, http.StatusNotFound, send(t, http.MethodGet, p.URL+"/shop/tea", "").Status, "on the default domain")
+
+	b.follow(".who button")
+	b.see("main h1", "Sign in")
 }

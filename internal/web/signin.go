@@ -76,7 +76,7 @@ func (s *Site) signIn(w http.ResponseWriter, r *server.Request) error {
 
 func (s *Site) signOut(w http.ResponseWriter, r *server.Request) error {
 	s.opts.Guard.SignOut(w, r.Request)
-	return s.seeOther(w, "/", "")
+	return s.seeOther(w, "/-/", "") // "/" may lead to -root-url, where a form must not go
 }
 
 func (s *Site) renderSignIn(w http.ResponseWriter, r *server.Request, status int, f form) error {
