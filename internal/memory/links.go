@@ -77,7 +77,7 @@ func (c *Ceiling) Admit(p shortener.Proposal, stranger bool) error {
 		c.words.cost(p.Before) // its words are kept, whether or not they are remembered
 	}
 	if growth := cost(p.Link) - cost(p.Before) + c.words.cost(p.Link); growth > 0 && !c.Take(growth) {
-		return c.full()
+		return c.refuse("The server's memory is full.", "Delete links")
 	}
 	return nil
 }
@@ -88,7 +88,7 @@ func (c *Ceiling) Forecast() func(l shortener.Link, held int64) error {
 	room, words := c.Room(), new(seenWords)
 	return func(l shortener.Link, held int64) error {
 		if room -= cost(l) + words.cost(l); room < max(held-c.working, 0) {
-			return c.full()
+			return c.refuse("The server's memory would be full before this row.", "Delete links")
 		}
 		return nil
 	}
@@ -98,15 +98,15 @@ func (c *Ceiling) Forecast() func(l shortener.Link, held int64) error {
 // It is for the start, before any request.
 func (c *Ceiling) Describe(links, deleted func() int) { c.links, c.deleted = links, deleted }
 
-func (c *Ceiling) full() error {
-	holders, remedy := "", "Delete links"
+// refuse says why there is no room, what holds the memory, and what to do.
+func (c *Ceiling) refuse(why, remedy string) error {
 	if c.links != nil {
-		holders = fmt.Sprintf(": it holds %d links and %d deleted aliases", c.links(), c.deleted())
+		why += fmt.Sprintf(" It holds %d links and %d deleted aliases.", c.links(), c.deleted())
 		if c.deleted() > c.links()/10 {
-			remedy = "Have an admin forget deleted aliases with DELETE /api/v1/deleted, delete links"
+			remedy = "Have an admin forget deleted aliases with DELETE /api/v1/deleted, " + strings.ToLower(remedy)
 		}
 	}
-	return shortener.Errorf(shortener.OutOfMemory, "", "The server's memory is full%s. %s, or restart it with a larger -max-memory.", holders, remedy)
+	return shortener.Errorf(shortener.OutOfMemory, "", "%s %s, or restart it with a larger -max-memory.", why, remedy)
 }
 
 // Forgot gives back what some deleted aliases held.

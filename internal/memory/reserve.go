@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -92,9 +93,8 @@ func (c *Ceiling) grant(h holder, n int64) (released <-chan struct{}, err error)
 	most := func(free int64) int64 { return free - min(free/2, c.working/4) }
 	mine := r.held[h.who][h.request]
 	if n > most(pool)-mine {
-		return nil, shortener.Errorf(shortener.OutOfMemory, "",
-			"This request needs %.1f MiB of memory, and the server can spare %.1f. Ask for less at a time, or restart it with a larger -max-memory.",
-			mib(mine)+mib(n), mib(most(pool)))
+		why := fmt.Sprintf("This request needs %.1f MiB of memory, and the server can spare %.1f.", mib(mine)+mib(n), mib(most(pool)))
+		return nil, c.refuse(why, "Ask for less at a time")
 	}
 	// Beside a caller's largest request, its others share half of what is left.
 	caller, largest := r.of(h.who)
