@@ -20,7 +20,9 @@ import (
 const (
 	alphabet = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	radix    = uint64(len(alphabet))
+)
 
+const (
 	// Length is the number of characters in every key.
 	Length = 8
 	// Space is the number of keys there are: 62⁸, about 218 trillion.

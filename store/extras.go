@@ -11,7 +11,9 @@ func (t Tag) Binding() bool { return t%2 == 1 }
 
 // Extras are values that optional parts attach to a link, and that a store
 // carries without knowing them. They are immutable, and equal if their contents are.
-type Extras struct{ packed string } // tag, value, tag, value…, by rising tag
+type Extras struct {
+	packed string // tag, value, tag, value…, by rising tag
+}
 
 // IsZero reports whether there are no extras.
 func (e Extras) IsZero() bool { return e.packed == "" }

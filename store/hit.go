@@ -13,7 +13,9 @@ const moved = 0xD15A_BB1E_D15A_BB1E
 func countable(hits uint64) uint64 { return hits + bit(hits == moved, 1) }
 
 // Hit counts one redirect of an entry that Get returned. For a link with
-// MaxHits it returns ErrHitLimit at the limit, and waits for the journal.
+// MaxHits it returns ErrHitLimit at the limit, and waits for the journal, as it
+// does while the link is being given one. If the link has been deleted since
+// Get, it may return ErrDeleted.
 func (s *Store) Hit(_ context.Context, e Entry) error {
 	if sh := s.shard(e.Code); e.Seq != 0 && sh.limiting.Load() == e.Seq {
 		sh.lock().Unlock() // else any number of hits could pass the new limit while the journal syncs

@@ -18,7 +18,7 @@ type Link struct {
 	Reusable   bool      // made to be handed out again for the same URL
 	ImportedAt time.Time // set only on a link that had already expired by then
 	// Deleted marks a tombstone, which keeps Code, Kind, Owner and Seq alone.
-	// Only Store.All and a Journal see one.
+	// Get never returns one; All, Spellings, Forget and a Journal see them.
 	Deleted bool
 }
 

@@ -1,14 +1,15 @@
 // Package store keeps links in memory, in sharded concurrent maps.
 //
 // A link is one row: an immutable record, which holds the URL, beside an atomic
-// hit counter.
+// hit counter. Rows are appended to pages, and a map says where each one lies.
 //
 //	code ─ hash ─→ shard ─ xsync.MapOf ─→ place ─→ row{record, counter}
 //
-// A redirect is a lookup (Get) and an atomic increment (Hit), and takes no lock.
-// Writers take their shard's mutex. An edit writes a new row, takes the count
-// along, and marks the old counter as moved. A redirect that races with it finds
-// the mark and looks again, so it is still counted, and under the new limit.
+// A redirect is a lookup (Get) and a compare-and-swap (Hit), and takes no lock.
+// Writers take their shard's mutex, and never overwrite or reuse a row. To edit
+// a link, or to move it off a page with too many dead rows, they append a new
+// row, take the count along, and mark the old counter as moved. A redirect that
+// finds the mark looks again, so no hit is lost and a new MaxHits holds at once.
 package store
 
 import (
@@ -58,7 +59,8 @@ func New(opts Options) *Store {
 }
 
 // Get returns the link with exactly this code or, failing that, the only alias
-// that differs from it in ASCII case. It takes no lock.
+// that differs from it in ASCII case. It returns ErrDeleted if it finds only a
+// tombstone, and ErrNotFound if nothing. It takes no lock.
 func (s *Store) Get(_ context.Context, code string) (Entry, error) {
 	e, err := s.exact(code)
 	if !errors.Is(err, ErrNotFound) {
