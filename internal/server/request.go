@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"net/url"
@@ -60,7 +61,7 @@ func (r *Request) Query(known ...string) (url.Values, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		if !slices.Contains(known, name) {
-			return nil, shortener.Errorf(shortener.InvalidField, clip(name), "%q is not a parameter here. There are %s.", clip(name), strings.Join(known, ", "))
+			return nil, shortener.Errorf(shortener.InvalidField, clip(name), "%q is not a parameter here. There are %s.", clip(name), cmp.Or(strings.Join(known, ", "), "none"))
 		}
 	}
 	return params, nil

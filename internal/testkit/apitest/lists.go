@@ -129,6 +129,7 @@ func (s *Suite) TestTags() {
 	s.JSONEq(`{"items":[{"name":"mail","links":1},{"name":"spring","links":2}]}`, alice.Get("/api/v1/tags").Body)
 	s.JSONEq(`{"items":[{"name":"mail","links":1},{"name":"spring","links":3}]}`, srv.As(keys.Admin).Get("/api/v1/tags").Body)
 	alice.Get("/api/v1/tags?limit=1").Refused(http.StatusBadRequest, "invalid_field")
+	s.Contains(alice.Get("/api/v1/tags?limit=1").Body, "There are none.")
 
 	for i := range 40 {
 		bob.Create(strings.ReplaceAll(`{"longUrl":"https://example.com/","tags":["all","`+strings.Join(strings.Split("abcdefghijklmno", ""), `#","`)+`#"]}`, "#", fmt.Sprint(i)))
