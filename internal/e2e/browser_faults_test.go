@@ -147,6 +147,18 @@ func TestBrowserTakesADoubleClickAsOne(t *testing.T) {
 	}
 }
 
+func TestBrowserIgnoresTheSecondHalfOfADoubleClickOnAnyPage(t *testing.T) {
+	p := startServer(t)
+	importLinks(t, p, 1)
+	b := startBrowser(t, p)
+	b.open(200, p.URL+"/-/links")
+	at := b.middle(".pick")
+	for _, ticked := range []bool{false, true} { // only the page's first click can belong to the page before
+		run(b, chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(2)))
+		assert.Equal(t, ticked, evaluate[bool](b, `document.querySelector(".pick").checked`))
+	}
+}
+
 func TestBrowserTakesNoClickOnHalfAPage(t *testing.T) {
 	p := startServer(t)
 	importLinks(t, p, 50)

@@ -20,6 +20,13 @@
     setTimeout(release, patience);
   });
 
+  // On any page, a first click that counts as a second was meant for the page before.
+  addEventListener("click", (event) => {
+    if (event.detail < 2) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, { capture: true, once: true });
+
   // Back may bring a page out of the browser's memory, as it was before a change.
   // Until it has been loaded again, whatever was typed into it would be lost.
   addEventListener("pageshow", (event) => {
