@@ -49,6 +49,8 @@ func TestBrowserChangesManyLinks(t *testing.T) {
 	b.see("#done", "Changed the tags of 2 links")
 	b.see(rowOf("l149"), "two")
 	assert.InDelta(t, at[1], b.middle(rowOf("l149"))[1], 2)
+	b.back("#bulk") // the confirmation is gone, and leads to the list that it was for
+	assert.Equal(t, "odd page/1", b.value("#q"))
 
 	b.follow(`a[href$="/-/tags"]`)
 	b.follow(`[aria-label="Rename two"]`)

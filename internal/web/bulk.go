@@ -109,8 +109,8 @@ func (s *Site) bulk(w http.ResponseWriter, r *server.Request) (err error) {
 		}
 	}
 	action, ok := bulkActions[f.get("action")]
-	if !ok { // as after Back or a reload
-		return s.seeOther(w, listPath, "")
+	if !ok { // as after Back or a reload, when only the form's address is left
+		return s.seeOther(w, ownAddress(f.get("next"), listPath), "")
 	}
 	page, err := s.bulkPage(r, f, action)
 	if err != nil {

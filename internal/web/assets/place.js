@@ -29,7 +29,7 @@
   });
 
   const wentBack = performance.getEntriesByType("navigation")[0]?.type !== "navigate"; // forms.js may make a reload of it
-  const cancelled = place?.control === "bulk" && document.referrer.endsWith("/-/bulk");
+  const cancelled = place?.control === "bulk" && document.referrer.includes("/-/bulk?");
   if (place && (notice || location.hash || wentBack || cancelled)) {
     if (place.control !== "bulk" || !notice) {
       for (const box of document.querySelectorAll("#links [type=checkbox]")) box.checked = place.ticked.includes(box.id || box.value);
