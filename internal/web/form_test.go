@@ -32,6 +32,7 @@ func TestAMissingSchemeIsAdded(t *testing.T) {
 func TestASlipIsNoAddress(t *testing.T) {
 	for typed, says := range map[string]string{
 		"https://https://example.com": "twice", "HTTP://https//example.com": "twice", "example,com/a": "comma", "https://example,com": "comma",
+		"https://example.comhttps://example.com": "twice", "https://www.https://example.com": "twice",
 		"...": "does not look", "1.5": "does not look", "http://1.5/a": "does not look", "example..com": "does not look",
 		".com": "does not look", "(example.com)": "does not look", "me@example.com": "email",
 	} {

@@ -34,7 +34,7 @@ var (
 	webHost = regexp.MustCompile(`^(?i:https?)://[/\\]*([^/\\?#]*)`)
 	// hostName matches parts with single dots between. Outside ASCII, the service judges.
 	hostName    = regexp.MustCompile(`^(?:(?:[\w%-]|[^[:ascii:]])+(?:\.|$))+$`)
-	twoSchemes  = regexp.MustCompile(`^(?i:https?://+https?(?::/|//))`)
+	twoSchemes  = regexp.MustCompile(`^(?i:https?://+(?:[^/?#]*https?:/|https?//))`)
 	onlyNumbers = regexp.MustCompile(`^[\d.]+$`)
 )
 
@@ -50,7 +50,7 @@ func typedURL(field, typed string) (string, error) {
 	_, notIP := netip.ParseAddr(host)
 	switch hasUser := strings.Contains(found[1], "@"); {
 	case twoSchemes.MatchString(address):
-		return "", shortener.Errorf(shortener.InvalidURL, field, "The address begins with http:// or https:// twice. Remove one of them.")
+		return "", shortener.Errorf(shortener.InvalidURL, field, "The address has http:// or https:// twice. Clear the field, and paste it once.")
 	case hasUser && address != typed:
 		return "", shortener.Errorf(shortener.InvalidURL, field, "This looks like an email address. Paste the address of a web page, such as example.com/contact.")
 	case hasUser || host == "":
