@@ -7,7 +7,9 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 	"time"
 )
 
@@ -17,6 +19,10 @@ func backup(*flag.FlagSet) action {
 		if info, err := os.Stat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a file; name the file to write", path)
 		}
+		// An interrupt must get as far as removing the draft.
+		ctx, stop := signal.NotifyContext(s.ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		s.ctx = ctx
 		draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 		if err != nil {
 			return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))

@@ -3,12 +3,15 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -66,6 +69,32 @@ func TestTheClientCommandsDoADaysWork(t *testing.T) {
 	key = ""
 	_, refusal = client(1, "import", file)
 	assert.Contains(t, refusal, "URLSHORT_API_KEY")
+}
+
+func TestAnInterruptEndsACommandAndLeavesNoDraft(t *testing.T) {
+	arrived := make(chan struct{})
+	stalled := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = r.Body.Read(make([]byte, 1))
+		arrived <- struct{}{}
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+	}))
+	defer stalled.Close()
+	dir := t.TempDir()
+	for _, args := range [][]string{{"import", "-"}, {"backup", filepath.Join(dir, "backup")}} {
+		cmd := command(append(args, "-server", stalled.URL)...)
+		typing, err := cmd.StdinPipe() // it stays open, as a terminal does
+		require.NoError(t, err)
+		_, _ = io.WriteString(typing, "https://example.com/\n")
+		require.NoError(t, cmd.Start())
+		<-arrived
+		require.NoError(t, cmd.Process.Signal(syscall.SIGTERM)) // a background job may pass SIGINT on as ignored
+		kill := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+		assert.Error(t, cmd.Wait())
+		assert.True(t, kill.Stop(), "%s went on after the interrupt", args[0])
+	}
+	left, _ := os.ReadDir(dir)
+	assert.Empty(t, left)
 }
 
 func TestAPageOfAnotherOriginMayCallTheAPIWithAKeyAlone(t *testing.T) {
