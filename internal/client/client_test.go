@@ -83,6 +83,26 @@ Dry run: 1 would be imported, 0 skipped, 2 failed. Nothing was changed.
 	assert.Equal(t, "Sent 4 bytes; waiting for the server.\nurlshort import: 2 of the rows failed\n", stderr)
 }
 
+func TestATableKeepsItsColumnsFromPageToPage(t *testing.T) {
+	_, stdout, _ := run(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("cursor") {
+			fmt.Fprint(w, `{"items":[{"shortUrl":"s/a-longer-one","hits":7,"status":"expired","longUrl":"b"}]}`)
+		} else {
+			fmt.Fprint(w, `{"items":[{"shortUrl":"s/a","status":"active","longUrl":"a"}],"next":"2"}`)
+		}
+	}, "list")
+	assert.Equal(t, `SHORT URL       HITS  STATUS   TARGET
+s/a             0     active   a
+s/a-longer-one  7     expired  b
+`, stdout)
+}
+
+func TestAListDropsNoFilterInSilence(t *testing.T) {
+	code, _, stderr := run(answer(200, `{"items":[]}`), "list", "-tag", "a", "-tag", "b")
+	assert.Equal(t, 1, code)
+	assert.Contains(t, stderr, "give -tag only once")
+}
+
 func TestBadArgumentsSendNothing(t *testing.T) {
 	for _, args := range [][]string{{"shorten"}, {"shorten", "a", "b"}, {"list", "-x"}, {"list", "-server", "s.example.com"}, {"health", "x"}} {
 		code, _, _ := run(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }, args...)

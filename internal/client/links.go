@@ -54,8 +54,10 @@ func shorten(flags *flag.FlagSet) action {
 	}
 }
 
-// pageSize is small enough for a server whose memory is full.
-const pageSize = 200
+const (
+	pageSize    = 200    // small enough for a server whose memory is full
+	alignedRows = 10_000 // are held back at most, to find the widths of a table's columns
+)
 
 func list(flags *flag.FlagSet) action {
 	q := query{}
@@ -67,8 +69,14 @@ func list(flags *flag.FlagSet) action {
 	limit := flags.Uint("limit", 0, "stop after this `number` of links (default all)")
 	asJSON := flags.Bool("json", false, "print each link whole, as a line of JSON")
 
-	return func(s *session, _ string) error {
+	return func(s *session, _ string) (err error) {
+		for name, values := range q {
+			if len(values) > 1 { // the server would heed the first alone
+				return fmt.Errorf("give -%s only once", name)
+			}
+		}
 		table := tabwriter.NewWriter(s.stdout, 0, 0, 2, ' ', 0)
+		defer func() { err = errors.Join(err, table.Flush()) }()
 		for shown := uint(0); *limit == 0 || shown < *limit; {
 			size := uint(pageSize)
 			if *limit > 0 {
@@ -95,14 +103,17 @@ func list(flags *flag.FlagSet) action {
 				} else if err = json.Unmarshal(item, &l); err == nil {
 					_, err = fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", printable(l.ShortURL), l.Hits, printable(l.Status), printable(l.LongURL))
 				}
+				if shown++; err == nil && shown%alignedRows == 0 {
+					err = table.Flush()
+				}
 				if err != nil {
 					return err
 				}
 			}
-			if err := table.Flush(); err != nil || page.Next == "" {
-				return err
+			if page.Next == "" {
+				break
 			}
-			shown, q["cursor"] = shown+uint(len(page.Items)), []string{page.Next}
+			q["cursor"] = []string{page.Next}
 		}
 		return nil
 	}
