@@ -73,6 +73,8 @@ type jsonWalk struct {
 	members []member
 	fault   string
 	line    int // in JSON lines; else items are numbered
+	// unwrapped is a link that was entered as a wrapper, because its code is "data" or the like.
+	unwrapped []byte
 }
 
 func (f *File) loadJSON(text io.Reader, lines bool) error {
@@ -174,8 +176,11 @@ func (w *jsonWalk) object(depth int, mayBeLink bool) (isLink bool, err error) {
 		if mapped || !slices.Contains(wrappers, columnName(key)) || namesLink(members) {
 			err = w.in.Decode(&value)
 		} else if token, err = w.in.Token(); token == json.Delim('[') || token == json.Delim('{') {
+			w.unwrapped = nil
 			_, err = w.enter(token, depth+1, false)
-			wraps, value = true, []byte("null")
+			if value, w.unwrapped = w.unwrapped, nil; value == nil {
+				wraps, value = true, []byte("null")
+			}
 		} else {
 			value, _ = json.Marshal(token)
 		}
@@ -192,12 +197,19 @@ func (w *jsonWalk) object(depth int, mayBeLink bool) (isLink bool, err error) {
 	switch {
 	case wraps && (w.count > before || !namesLink(members)): // a link may have an empty "data"
 		w.notePages(members)
+		w.noteStrays(members)
 	case isPreamble(members):
 	case w.isMap(members) && (depth == 0 || !mayBeLink || len(members) == 1):
 		return false, w.entries(members)
 	case mayBeLink && (len(members) > 0 || depth > 0):
 		w.line = line
 		return true, w.link(members)
+	case !mayBeLink && slices.ContainsFunc(members, func(m member) bool { return isTargetName(columnName(m.key)) && address.MatchString(m.value) }):
+		for _, m := range members {
+			w.unwrapped = fmt.Appendf(w.unwrapped, ",%s:%s", quoteJSON(m.key), m.value)
+		}
+		w.unwrapped = append(w.unwrapped, '}')
+		w.unwrapped[0] = '{'
 	default:
 		w.notePages(members)
 	}
@@ -218,6 +230,23 @@ func namesLink(members []member) bool {
 	return has("longUrl") && has("code")
 }
 
+// leadsToURL reports whether a member may be an entry of a map.
+func (m member) leadsToURL() bool {
+	return address.MatchString(m.value) || m.value[0] == '{' && strings.Contains(m.value, `"http`) || strings.HasPrefix(m.key, "/")
+}
+
+// noteStrays notes the members beside a list of links that may be links themselves.
+func (w *jsonWalk) noteStrays(members []member) {
+	for _, m := range members {
+		name := columnName(m.key)
+		if m.leadsToURL() && name != "pagination" && !slices.Contains(pageLinks, name) && len(w.strays) < maxMembers {
+			if key := fmt.Sprintf("%.100s", m.key); !slices.Contains(w.strays, key) {
+				w.strays = append(w.strays, key)
+			}
+		}
+	}
+}
+
 // isMap reports whether most members lead to a URL, under a key that names no field.
 func (w *jsonWalk) isMap(members []member) bool {
 	codes, urls, paging := 0, 0, true
@@ -227,7 +256,7 @@ func (w *jsonWalk) isMap(members []member) bool {
 			return false
 		}
 		paging = paging && slices.Contains(pageLinks, name)
-		if address.MatchString(m.value) || m.value[0] == '{' && strings.Contains(m.value, `"http`) || strings.HasPrefix(m.key, "/") {
+		if m.leadsToURL() {
 			if urls++; !w.means(m.key) || m.key[0] == '/' {
 				codes++
 			}
@@ -244,7 +273,7 @@ func (w *jsonWalk) entries(members []member) (err error) {
 			link = slices.Collect(membersOf(m.value))
 		}
 		if !strings.HasPrefix(m.key, "link_") || m.value[0] != '{' { // YOURLS only numbers them
-			link = append(link, member{keyColumn, `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(m.key) + `"`})
+			link = append(link, member{keyColumn, quoteJSON(m.key)})
 		}
 		if w.line = 0; err == nil {
 			err = w.link(link)

@@ -53,6 +53,11 @@ func unquote(value string) string {
 	return text
 }
 
+// quoteJSON undoes unquote. Unlike json.Marshal, it keeps bytes that are not UTF-8.
+func quoteJSON(text string) string { return `"` + escapes.Replace(text) + `"` }
+
+var escapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
 // A jsonSource counts lines, and reserves the memory for a long value before the decoder takes it.
 type jsonSource struct {
 	walk        *jsonWalk

@@ -226,6 +226,7 @@ func TestAColumnThatBeginsAfterTheSampleIsNotDropped(t *testing.T) {
 func TestJSON(t *testing.T) {
 	for _, c := range []struct{ name, file, want string }{
 		{"no links", `{"total":0,"data":[]}`, ""},
+		{"null for no links", `{"data":{"links":null}}`, ""},
 		{"items are numbered", "[\n{\"url\":\"@a\"},\n\n{\"id\":1},\"@c\",\n]", "1 /a; 2; 3 /c"},
 		{"lines are lines", "{\"url\":\"@a\"}\n\n{\"url\":\"@b\"}", "1 /a; 3 /b"},
 		{"broken lines", "{\"url\":\"@a\n{\"url\":\"@b\"}\n{\"url\":\nnonsense\n{\"url\":\"@e\"}\n{\"u", "1 invalid_body; 2 /b; 3 invalid_body; 4 invalid_body; 5 /e; 6 invalid_body"},
@@ -243,6 +244,8 @@ func TestJSON(t *testing.T) {
 		{"a map with other schemes", `{"tea":"@a","mail":"mailto:x","x":"/tea"}`, "1 /a code=tea; 2 mailto:x code=mail; 3 /tea code=x"},
 		{"phpMyAdmin, with sorted keys", `[{"comment":"x","type":"header"},{"name":"y","type":"database"},{"data":[{"keyword":"a","url":"@a"}],"type":"table"}]`, "1 /a code=a"},
 		{"a link to a database", `[{"type":"database","url":"@a"}]`, "1 /a"},
+		{"a map with codes that are also wrappers", `{"data":{"url":"@a"},"tea":{"url":"@b"},"links":{"url":"@c","clicks":2}}`, "1 /a code=data; 2 /b code=tea; 3 /c code=links hits=2"},
+		{"one link in a wrapper", `{"data":{"code":"a","url":"@a"}}`, "1 /a code=a"},
 		{"a map of one", `{"redirects":{"/tea":"@a"}}`, "1 /a code=tea"},
 		{"a long map", "{" + strings.Repeat(`"a":"@a",`, maxMembers+1) + `"b":"@b"}`, longMap()},
 		{"one link is no map", `{"url":"@a","image":"@a.png"}`, "1 /a"},
@@ -317,6 +320,7 @@ func TestWarnings(t *testing.T) {
 		"shorturl,url\nold.test/go/a,@a":                     "folder_dropped",
 		"shorturl,url\ns.test/go/a,@a":                       "",
 		"code,url,banned\na,@a,1\n":                          "disabled",
+		`{"tea":"@a","links":{"x":"@x"}}`:                    "ignored_columns",
 		`{"total":2,"data":[{"address":"a","target":"@a"}]}`: "more_pages",
 		`{"total":2,"data":[{"address":"a","target":"@a"}]}{"total":2,"data":[{"address":"b","target":"@a"}]}`:   "",
 		`{"links":[{"link":"old.test/a","long_url":"@a"}],"pagination":{"next":"@2"}}`:                           "more_pages",

@@ -24,6 +24,7 @@ type survey struct {
 
 	total   int // of links, by the word of the API that wrote the file
 	hasNext bool
+	strays  []string // the members of its wrapping that hold URLs
 }
 
 // look surveys the rows, and settles the order of dates.
@@ -176,6 +177,7 @@ func (f *File) Summary() Summary {
 			s.Ignored = append(s.Ignored, c.heading)
 		}
 	}
+	s.Ignored = append(s.Ignored, f.strays...)
 	return s
 }
 
