@@ -22,7 +22,7 @@ var columnNames = splitNames(map[string]string{
 	"longUrl": "longurl longlink destinationurl destinationlink targeturl targetlink originalurl originallink fullurl finalurl " +
 		"redirecturl redirectto redirectsto destination target long dest desturl dst tourl newurl url urls redirect link links href uri website webaddress address to",
 	"code": "shortcode keyword source+target source+dest source+destination sourceurl+targeturl address+target from+to code slug customslug customcode " +
-		"customkeyword backhalf vanity short shortname shortkey shortid slashtag key src+dest src+dst sourcepath shortpath oldpath fromurl+tourl oldurl+newurl mapkey",
+		"customkeyword backhalf vanity short shortname shortkey shortid slashtag key src+dest src+dst sourcepath shortpath oldpath redirectfrom fromurl+tourl oldurl+newurl mapkey",
 	"shortUrl":   "shorturl shortlink shortenedurl shortenedlink bitlink bitlylink bitlyurl tinyurl linkurl+target link url",
 	"otherCodes": "customlink customlinks custombitlink custombitlinks custombackhalf customalias alias",
 	"hits": "hits clicks visits engagements totalclicks totalvisits totalengagements visitssummarytotal " +

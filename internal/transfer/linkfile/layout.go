@@ -244,7 +244,8 @@ func (f *File) bindByValues() error {
 // isSource reports whether c is the first of a pair of columns, such as "source" and "url".
 // In a wider table, a source is more likely a campaign's.
 func (f *File) isSource(c *column) bool {
-	return f.width == 2 && c.index == 0 && slices.Contains([]string{"source", "src", "from", "old", "id"}, c.name) &&
+	named := slices.Contains([]string{"source", "src", "from", "old", "id"}, c.name)
+	return f.width == 2 && c.index == 0 && (named || c.all(func(v string) bool { return v[0] == '/' })) &&
 		c.most(func(v string) bool { return isCode(v) && !isCount(v) || isURL(v) }) && c.distinct()
 }
 

@@ -185,6 +185,8 @@ func TestTables(t *testing.T) {
 		{"a table of paths has a header", "path\turl\n/a\t@a\n/b\t@b\n", "2 /a code=a; 3 /b code=b"},
 		{"or counts", "/a\t@a\t5\n/b\t@b\t7\n", "1 /a code=a hits=5; 2 /b code=b hits=7"},
 		{"a pair", "id,url\ntea,@a\n", "2 /a code=tea"},
+		{"a pair with the paths of pages", "Page,Goes to\n/a.html,@a\n/b.php,@b\n", "2 /a code=a.html; 3 /b code=b.php"},
+		{"redirect from", "redirect_from,redirect_to,note\na,@a,x\n", "2 /a code=a"},
 		{"row numbers are no codes", "id,url\n1,@a\n", "2 /a"},
 		{"a list", "# spring\n@a\n\nnot a url\n @b \n@c @d\n", "2 /a; 4 not a url; 5 /b; 6 invalid_body"},
 		{"one URL", "@a?x=1,2;3", "1 /a?x=1,2;3"},
@@ -263,11 +265,12 @@ func TestJSON(t *testing.T) {
 
 func TestFilesThatCannotBeRead(t *testing.T) {
 	for file, cause := range map[string]string{
-		"PK\x03\x04\x14\x00\x06":   "save the sheet as CSV",
-		"\xD0\xCF\x11\xE0\xA1\xB1": "save the sheet as CSV",
-		"\x1F\x8B\x08\x00":         "gzip",
-		"-- MySQL dump 10.13\n":    "SQL",
-		"<!DOCTYPE html>\n@a":      "HTML",
+		"PK\x03\x04\x14\x00\x06":                                  "save the sheet as CSV",
+		"\xD0\xCF\x11\xE0\xA1\xB1":                                "save the sheet as CSV",
+		"\x1F\x8B\x08\x00":                                        "gzip",
+		"-- MySQL dump 10.13\n":                                   "SQL",
+		"/**\n Export to JSON plugin for PHPMyAdmin\n */\n[]":     "phpMyAdmin",
+		"<!DOCTYPE html>\n@a":                                     "HTML",
 		"--x\r\nContent-Disposition: form-data; name=f\r\n\r\n@a": "--data-binary",
 		"@1@2":                           "--data-binary",
 		"keyword,url,clicksa,@a,1b,@b,2": "--data-binary",

@@ -77,6 +77,7 @@ var otherFormats = []struct {
 	{regexp.MustCompile(`^(pk\x03\x04|..\x11\x{871})`), "the file is a workbook (.xlsx, .xls or .ods) or a zip archive; save the sheet as CSV, or unpack the archive, and send that"},
 	{regexp.MustCompile(`^(sqlite format 3|-- (mysql dump|mariadb dump|phpmyadmin sql)|insert into )`), "the file is a database or its SQL dump; export the table of links as CSV, and send that"},
 	{regexp.MustCompile(`^<(\?xml|!doctype|html)`), "the file is HTML or XML; export the links as CSV or JSON, and send that"},
+	{regexp.MustCompile(`^/\*\*\s+export to json`), "the file has the comments of an old phpMyAdmin before its JSON; remove all that is above the first ["},
 	{regexp.MustCompile(`^%pdf-`), "the file is a PDF; export the links as CSV, and send that"},
 	{regexp.MustCompile(`^\x1f.\x08`), "the file is compressed with gzip; unpack it, and send that"},
 	{regexp.MustCompile(`(?s)^--.*content-disposition: form-data`), "the body is a form; send the file itself as the body, as curl --data-binary @FILE does"},
