@@ -45,12 +45,8 @@ func (j *job) rehearse(l *shortener.Link) error {
 		return err
 	}
 	*l = prepared
-	for fields := j.r.Fields(); len(fields) > 0; fields = fields[1:] {
-		if admit := fields[0].Admit; admit != nil {
-			if err := admit(shortener.Proposal{Caller: j.caller, Link: *l, Imported: j.caller.Admin}); err != nil {
-				return err
-			}
-		}
+	if err := j.r.Fields().Admit(shortener.Proposal{Caller: j.caller, Link: *l, Imported: j.caller.Admin}); err != nil {
+		return err
 	}
 	if _, code := link.Split(l.Code); code == "" {
 		return j.fits(*l, j.held)
