@@ -33,16 +33,9 @@ type Program struct {
 // any other failure.
 func (p Program) Run(ctx context.Context, args []string, getenv func(string) string, env Env) int {
 	if len(args) > 0 {
-		switch command := p.Commands[args[0]]; {
-		case command != nil:
+		if command := p.command(args[0]); command != nil {
+			signal.Reset(os.Interrupt, syscall.SIGTERM) // only a server has anything to finish first
 			return command(args[1:], getenv, env.Stdout, env.Stderr)
-		case client.Commands()[args[0]] != nil:
-			return client.Commands()[args[0]](args[1:], getenv, env.Stdout, env.Stderr)
-		case args[0] == "key":
-			return access.KeyCommand(args[1:], getenv, env.Stdout, env.Stderr)
-		case args[0] == "version" || args[0] == "-version" || args[0] == "--version":
-			_, _ = fmt.Fprintln(env.Stdout, p.Name, Version())
-			return 0
 		}
 	}
 	fail := func(code int, err error) int {
@@ -68,6 +61,23 @@ func (p Program) Run(ctx context.Context, args []string, getenv func(string) str
 		return fail(1, err)
 	}
 	return 0
+}
+
+// command returns the subcommand of that name, or nil.
+func (p Program) command(name string) Command {
+	switch name {
+	case "key":
+		return access.KeyCommand
+	case "version", "-version", "--version":
+		return func(_ []string, _ func(string) string, stdout, _ io.Writer) int {
+			_, _ = fmt.Fprintln(stdout, p.Name, Version())
+			return 0
+		}
+	}
+	if command := p.Commands[name]; command != nil {
+		return command
+	}
+	return client.Commands()[name]
 }
 
 // Signals returns a context that ends at the first SIGINT or SIGTERM; a second

@@ -11,10 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"unicode"
 )
 
@@ -72,7 +69,6 @@ func command(name, operand, about string, define func(*flag.FlagSet) action) Com
 			return fail(2, errors.New("-server or URLSHORT_SERVER must be a URL such as https://s.example.com"))
 		}
 
-		signal.Reset(os.Interrupt, syscall.SIGTERM) // main catches them, and nothing can cancel a read of the terminal
 		s := &session{context.Background(), strings.TrimRight(*server, "/"), strings.TrimSpace(getenv("URLSHORT_API_KEY")), stdout, stderr}
 		if err := act(s, strings.Join(operands, "")); err != nil {
 			return fail(1, err)
