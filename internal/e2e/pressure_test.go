@@ -183,6 +183,7 @@ func TestADryRunForetellsWhatFitsAndTheFullServerRestarts(t *testing.T) {
 		row  func(i int) string
 	}{
 		"plain":         {600_000, func(int) string { return strings.Repeat("x", 80) + ",," }},
+		"no codes":      {600_000, func(int) string { return strings.Repeat("x", 80) + ",," }},
 		"an owner each": {700_000, func(i int) string { return fmt.Sprintf(",owner-%d,", i) }},
 		"16 tags each": {120_000, func(i int) string {
 			return ",," + strings.ReplaceAll("a#|b#|c#|d#|e#|f#|g#|h#|i#|j#|k#|l#|m#|n#|o#|p#", "#", fmt.Sprint(i))
@@ -191,7 +192,12 @@ func TestADryRunForetellsWhatFitsAndTheFullServerRestarts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			data := filepath.Join(t.TempDir(), "data")
 			p := startPressed(t, "-data", data)
-			file := rowsOf("code,longUrl,owner,tags", shape.rows, func(i int) string { return fmt.Sprintf("r%d,https://example.com/%s", i, shape.row(i)) })
+			file := rowsOf("code,longUrl,owner,tags", shape.rows, func(i int) string {
+				if name == "no codes" { // the answer's list of new keys needs room too
+					return ",https://example.com/" + shape.row(i)
+				}
+				return fmt.Sprintf("r%d,https://example.com/%s", i, shape.row(i))
+			})
 			foretold, done := upload(t, p, "?dryRun", file), upload(t, p, "", file)
 			require.Positive(t, done.Failed, "the file must fill the server")
 			assert.InEpsilon(t, done.Imported, foretold.Imported, 0.1)

@@ -59,6 +59,7 @@ type row struct {
 
 func newJob(opts Options, r *server.Request, file *linkfile.File, p params) *job {
 	j := &job{Options: opts, params: p, r: r, caller: r.Actor(), file: file, held: int64(file.Size()), report: newReport(r, file, p)}
+	j.report.created.Reserve = j.holdOrShed
 	if p.dryRun {
 		j.rehearsal = newRehearsal(opts)
 	}
@@ -203,19 +204,32 @@ func (j *job) addOrShed(links []shortener.Link) []error {
 				places, again = append(places, i), append(again, links[i])
 			}
 		}
-		if places == nil {
+		if places == nil || !j.shed(errs[places[0]]) {
 			return errs
 		}
-		lines, freed := j.file.Shed()
-		if freed == 0 {
-			return errs
-		}
-		j.held -= int64(freed)
-		j.report.failAll(lines, errs[places[0]])
 		for k, err := range j.add(again) {
 			links[places[k]], errs[places[k]] = again[k], err
 		}
 	}
+}
+
+// holdOrShed makes room for the report's list of new keys in the same way.
+func (j *job) holdOrShed(bytes int64) (release func(), err error) {
+	for {
+		if release, err = j.r.Hold(bytes); shortener.ReasonOf(err) != shortener.OutOfMemory || !j.shed(err) {
+			return release, err
+		}
+	}
+}
+
+// shed fails the last rows that are still unread, and reports whether there were any.
+func (j *job) shed(why error) bool {
+	lines, freed := j.file.Shed()
+	if freed > 0 {
+		j.held -= int64(freed)
+		j.report.failAll(lines, why)
+	}
+	return freed > 0
 }
 
 // add stores links, or rehearses that, and leaves each as it is stored.
