@@ -20,6 +20,7 @@ import (
 	"io"
 	"iter"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -160,6 +161,9 @@ func (j *Journal) Record(changes []store.Change) error {
 	recs := make(records, 0, 512) // enough for most writes to be encoded on the stack
 	for i := range changes {
 		start := len(recs)
+		if cap(recs)-start < 512 {
+			recs = slices.Grow(recs, 2*start) // append's smaller steps would copy a batch five times
+		}
 		if recs = recs.change(&changes[i]); len(recs)-start > recordOverhead+maxBody {
 			return errTooLarge
 		}

@@ -50,17 +50,22 @@ func (t ties) admit(ctx context.Context, p shortener.Proposal) error {
 
 // follow is the service's Changed.
 func (t ties) follow(before, after shortener.Link) {
-	t.changed(before, after)
+	if t.changed(before, after); before.Code != "" || Is(after) {
+		t.keep(before, after)
+	}
+}
+
+// keep is apart from follow, since its closures move both links to the heap.
+func (t ties) keep(before, after shortener.Link) {
 	ctx := context.Background() // the caller's leaving must not stop this halfway
 	switch {
-	case before.Code == "" && Is(after):
+	case before.Code == "":
 		// The link may have gone, or changed hands, since the name was tied to it.
 		if l, err := t.list(ctx, after, true); isAbsent(err) {
 			t.delete(ctx, after.Code, func(name shortener.Link) bool { return name.Seq == after.Seq })
 		} else if err == nil && l.Owner != after.Owner {
 			t.handOver(ctx, after.Code, l)
 		}
-	case before.Code == "":
 	case after.Code == "" && Is(before):
 		_, _ = t.list(ctx, before, false)
 	case after.Code == "":
