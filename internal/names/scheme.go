@@ -55,7 +55,7 @@ func (s schemes) checkTarget(raw string, maxLen int) (string, error) {
 	case slices.Contains(unsafeSchemes, scheme):
 		return "", fmt.Errorf("%w: it starts with %s:, which no link may lead to; use an http:// or https:// address", validate.ErrInvalidURL, scheme)
 	case !allowed:
-		return "", fmt.Errorf("%w: it starts with %q, and only http:// and https:// addresses can be shortened here; the server's -schemes flag allows others", validate.ErrInvalidURL, scheme+":")
+		return "", fmt.Errorf("%w: it starts with %q, and only http and https addresses can be shortened here; the server's -schemes flag allows others", validate.ErrInvalidURL, scheme+":")
 	case len(target) > maxLen:
 		return "", fmt.Errorf("%w: it takes %d bytes, and the limit is %d", validate.ErrTooLong, len(target), maxLen)
 	case rest == "":
