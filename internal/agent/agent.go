@@ -57,13 +57,11 @@ func NoReader(header string) bool {
 	return containsAny(s, crawlerWords) || strings.Contains(s, "bot") && botWord.MatchString(s)
 }
 
-// SystemOf returns the system that header names, even if it is a bot's.
-func SystemOf(header string) System { return match(normal(header), systemRules) }
-
-// DeviceOf returns the device that header names, even if it is a bot's.
-func DeviceOf(header string) Device {
+// Platform returns the system and device that header names, even if it is a bot's.
+func Platform(header string) (System, Device) {
 	s := normal(header)
-	return deviceOf(s, match(s, systemRules))
+	system := match(s, systemRules)
+	return system, deviceOf(s, system)
 }
 
 func normal(header string) string { return strings.ToLower(header[:min(len(header), MaxLength)]) }

@@ -51,7 +51,7 @@ func (v *visitor) holds(number uint64, list string) bool {
 		return true
 	}
 	if !v.known[number] {
-		v.facts[number], v.known[number] = v.find(number), true
+		v.learn(number)
 	}
 	fact := v.facts[number]
 	for value := range texts(list) {
@@ -68,20 +68,23 @@ func (v *visitor) holds(number uint64, list string) bool {
 	return false
 }
 
-func (v *visitor) find(number uint64) string {
+// learn works out a fact, and any other that comes with it for free.
+func (v *visitor) learn(number uint64) {
+	note := func(number uint64, fact string) { v.facts[number], v.known[number] = fact, true }
 	switch {
-	case number == ifSystem:
-		return agent.SystemOf(v.Agent).String()
-	case number == ifDevice:
-		return agent.DeviceOf(v.Agent).String()
+	case number == ifSystem, number == ifDevice:
+		system, device := agent.Platform(v.Agent)
+		note(ifSystem, system.String())
+		note(ifDevice, device.String())
 	case number == ifCountry && v.findCountry != nil:
-		return v.findCountry(v.Visit)
+		note(number, v.findCountry(v.Visit))
 	case number == ifLanguage && v.Header != nil:
-		return topLanguage(v.Header.Get("Accept-Language"))
+		note(number, topLanguage(v.Header.Get("Accept-Language")))
 	case number == ifFrom, number == ifUntil:
-		return v.now().UTC().Format(time.RFC3339)
+		now := v.now().UTC().Format(time.RFC3339)
+		note(ifFrom, now)
+		note(ifUntil, now)
 	}
-	return ""
 }
 
 // maxLanguages is how many bytes of Accept-Language are read.
@@ -99,6 +102,9 @@ func topLanguage(header string) string {
 		}
 		if name = strings.TrimSpace(name); q > most && name != "" {
 			top, most = name, q
+		}
+		if most >= 1 { // as in nearly every browser's first entry
+			break
 		}
 	}
 	tag, _ := language.Parse(top) // spelled as a rule's is, and without the parts that are not known
