@@ -130,7 +130,7 @@ func (s *Server) create(w http.ResponseWriter, r *Request) error {
 		_, err := io.WriteString(w, r.ShortURL(created.Link.Code)+"\n")
 		return err
 	}
-	return WriteJSON(w, status, r.View(created.Link))
+	return writeLink(w, status, r.View(created.Link))
 }
 
 func notForStrangers() error {

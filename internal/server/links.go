@@ -65,7 +65,7 @@ func (s *Server) get(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	return WriteJSON(w, http.StatusOK, r.View(link))
+	return writeLink(w, http.StatusOK, r.View(link))
 }
 
 func (s *Server) edit(w http.ResponseWriter, r *Request) error {
@@ -88,7 +88,7 @@ func (s *Server) edit(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	return WriteJSON(w, http.StatusOK, r.View(link))
+	return writeLink(w, http.StatusOK, r.View(link))
 }
 
 // withoutUnchanged drops the members of a PATCH that repeat what cannot be

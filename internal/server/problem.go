@@ -14,6 +14,7 @@ import (
 
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/catalog"
+	"example.com/urlshort/internal/link"
 	"example.com/urlshort/shortener"
 )
 
@@ -133,6 +134,14 @@ func (s *Server) fail(w http.ResponseWriter, r *Request, p Problem, forPeople bo
 func WriteJSON[T any](w http.ResponseWriter, status int, v T) error {
 	w.Header()["Content-Type"] = jsonType
 	return encode(w, status, v)
+}
+
+// writeLink is WriteJSON for one link, which encoding/json would only scan again.
+func writeLink(w http.ResponseWriter, status int, v link.View) error {
+	w.Header()["Content-Type"] = jsonType
+	w.WriteHeader(status)
+	_, _ = w.Write(append(v.AppendJSON(make([]byte, 0, 512), link.Shown), '\n')) // fails only if the client has left
+	return nil
 }
 
 func encode[T any](w http.ResponseWriter, status int, v T) error {
