@@ -83,5 +83,5 @@ func (b *bench) measureBesideIdlers(l *load) (round, error) {
 		defer conn.Close()
 		_, _ = io.WriteString(conn, openings[i%len(openings)]) // the server may hang up on it
 	}
-	return b.measure(l, 4*b.seconds) // long enough to see the slow ones time out
+	return b.measure(l, 12) // long enough to see the slow ones time out
 }

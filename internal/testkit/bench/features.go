@@ -24,11 +24,15 @@ func (b *bench) features() error {
 	if err != nil {
 		return err
 	}
+	ruled, err := b.startFilled() // a server of its own, since CPU time is counted by process
+	if err != nil {
+		return err
+	}
 	body := `{"url":"https://example.com/","alias":"rules123","rules":` + eightRules + "}"
-	if status, answer, _ := s.do(http.MethodPost, "/api/v1/urls", strings.NewReader(body)); status != http.StatusCreated {
+	if status, answer, _ := ruled.do(http.MethodPost, "/api/v1/urls", strings.NewReader(body)); status != http.StatusCreated {
 		return fmt.Errorf("the link with rules gave %d: %s", status, answer)
 	}
-	loads := []*load{{name: "One plain link", server: s, keys: []byte(s.key(0))}, {name: "One link with eight rules", server: s, keys: []byte("rules123")}}
+	loads := []*load{{name: "One plain link", server: s, keys: []byte(s.key(0))}, {name: "One link with eight rules", server: ruled, keys: []byte("rules123")}}
 	if err := b.compare(loads...); err != nil {
 		return err
 	}

@@ -42,8 +42,8 @@ func main() {
 		os.Exit(1)
 	}
 	var b bench
-	flag.IntVar(&b.rounds, "rounds", 12, "shuffled rounds")
-	flag.IntVar(&b.seconds, "seconds", 3, "seconds of load on each server in a round")
+	flag.IntVar(&b.rounds, "rounds", 40, "shuffled rounds")
+	flag.IntVar(&b.seconds, "seconds", 1, "seconds of load on each server in a round")
 	flag.IntVar(&b.links, "links", 100_000, "links in a server")
 	flag.IntVar(&b.many, "many", 10_000_000, "links in the large server of scale")
 	flag.StringVar(&b.ceiling, "max-memory", "1GiB", "the ceiling to fill")

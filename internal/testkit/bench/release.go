@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"example.com/urlshort/internal/testkit/release"
@@ -32,8 +33,10 @@ func (b *bench) startRelease(flags ...string) (*server, error) {
 func (b *bench) againstRelease() error {
 	jobs := []string{"Import, with `-data`", "Restart", "A search that finds nothing"}
 	var took [2][3]time.Duration
-	for _, side := range []int{0, 1, 1, 0} {
-		s, err := [...]func(...string) (*server, error){b.startRelease, b.startReal}[side]("-data", b.dataDir())
+	const turns = 8 // for each
+	for _, side := range slices.Repeat([]int{0, 1, 1, 0}, turns/2) {
+		dir := b.dataDir()
+		s, err := [...]func(...string) (*server, error){b.startRelease, b.startReal}[side]("-data", dir)
 		if err != nil {
 			return err
 		}
@@ -54,10 +57,11 @@ func (b *bench) againstRelease() error {
 		}
 		took[side][2] += time.Since(began)
 		s.kill()
+		_ = os.RemoveAll(dir)
 	}
 	fmt.Printf("| With %d links | Seconds | The release | Ratio |\n|---|--:|--:|--:|\n", 10*b.links)
 	for i, job := range jobs {
-		then, now := took[0][i].Seconds()/2, took[1][i].Seconds()/2
+		then, now := took[0][i].Seconds()/turns, took[1][i].Seconds()/turns
 		fmt.Printf("| %s | %.2f | %.2f | %.2f |\n", job, now, then, now/then)
 	}
 	return nil
