@@ -19,7 +19,7 @@ const receiptShare = 12
 // indexes and the analytics, in memory beside the links.
 func (p *Process) Load(data Data, links *store.Store) (Backend, error) {
 	receipts, table := local.NewReceipts(p.Steady, p.Ceiling.Room()/receiptShare), p.newClickTable(links)
-	if err := p.loadData(data, journal.State{Links: links, Tokens: receipts, Analytics: table}); err != nil {
+	if err := p.loadData(data, journal.State{Links: links, Tokens: receipts, Analytics: table, Yield: p.Ceiling.Yield}); err != nil {
 		return Backend{}, err
 	}
 	forget := p.countLinks(links)

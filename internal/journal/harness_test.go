@@ -43,7 +43,7 @@ func join(j *Journal) (*node, error) {
 		analytics: &analyticsTable{values: map[string]string{}, changed: map[string]bool{}},
 	}
 	n.analytics.links = n.links
-	if err := j.Load(State{n.links, n.tokens, n.analytics}); err != nil {
+	if err := j.Load(State{Links: n.links, Tokens: n.tokens, Analytics: n.analytics}); err != nil {
 		return nil, errors.Join(err, j.Close())
 	}
 	return n, nil

@@ -35,6 +35,8 @@ type State struct {
 	Links     *store.Store
 	Tokens    Tokens
 	Analytics Analytics
+	// Yield is called between the links of a snapshot, with no lock held, and may wait.
+	Yield func()
 }
 
 // Tokens are idempotency records: each a token, and the link that was its answer.

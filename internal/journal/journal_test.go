@@ -219,6 +219,15 @@ func TestAnalyticsYieldToASnapshot(t *testing.T) {
 	assert.Len(t, start(t, dir).analytics.values, 10)
 }
 
+func TestASnapshotYieldsBetweenLinks(t *testing.T) {
+	n, _ := fresh(t)
+	require.NoError(t, errors.Join(n.add(alias("one")), n.add(alias("two"))))
+	yields := 0
+	n.state.Yield = func() { yields++ }
+	require.NoError(t, n.compact(ctx))
+	assert.Equal(t, 2, yields)
+}
+
 func TestRealDirectory(t *testing.T) {
 	path := disk.Path(t.TempDir() + "/new/data")
 	n := start(t, path)

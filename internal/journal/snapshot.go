@@ -154,6 +154,9 @@ func (j *Journal) writeState(ctx context.Context, out io.Writer, h header, catch
 	for l := range j.state.Links.All() {
 		w.frame = w.frame.link(kindPut, &l, "")
 		c.count(kindPut, 0, l.Seq)
+		if j.state.Yield != nil {
+			j.state.Yield()
+		}
 		if err := w.spill(); err != nil {
 			return c, err
 		}

@@ -176,6 +176,13 @@ func (c *Ceiling) Take(n int64) bool {
 	return ok
 }
 
+// Yield waits out a forced collection. A snapshot calls it, since its garbage
+// would pass for links, and have them refused with a fifteenth of the room left.
+func (c *Ceiling) Yield() {
+	c.measuring.Lock()
+	defer c.measuring.Unlock()
+}
+
 // Give takes back the charge for n bytes that were let go. They can be taken
 // again at once, without waiting for a collection to confirm it.
 func (c *Ceiling) Give(n int64) {

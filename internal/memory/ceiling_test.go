@@ -1,9 +1,12 @@
 package memory
 
 import (
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,10 +22,17 @@ type fakeHeap struct {
 	kept   int64
 	last   reading
 	forced int
+	during func() // a forced collection; may be nil
 }
 
 func (h *fakeHeap) read() reading { return h.last }
-func (h *fakeHeap) collect()      { h.forced++; h.collectWith(0) }
+
+func (h *fakeHeap) collect() {
+	if h.forced++; h.during != nil {
+		h.during()
+	}
+	h.collectWith(0)
+}
 
 // collectWith is a collection under load, which counts some garbage as live.
 func (h *fakeHeap) collectWith(garbage int64) {
@@ -59,6 +69,23 @@ func TestItFillsToTheBudgetWhateverTheEstimatesAndTheLoad(t *testing.T) {
 			assert.Less(t, f.heap.forced, 25)
 		}
 	}
+}
+
+func TestASnapshotWaitsOutAForcedCollection(t *testing.T) {
+	f := newFixture()
+	f.Yield() // at once, when there is none
+	var snapshot sync.WaitGroup
+	var wentOn atomic.Bool
+	f.heap.during = func() {
+		snapshot.Go(func() { f.Yield(); wentOn.Store(true) })
+		for range 1000 {
+			runtime.Gosched()
+		}
+		assert.False(t, wentOn.Load())
+	}
+	require.False(t, f.Take(f.size))
+	snapshot.Wait()
+	assert.Equal(t, 1, f.heap.forced)
 }
 
 func TestAFullServerRefusesWithoutCollectingEachTime(t *testing.T) {
