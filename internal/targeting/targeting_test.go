@@ -3,6 +3,7 @@ package targeting
 import (
 	"net/http"
 	"net/netip"
+	"strconv"
 	"testing"
 	"time"
 
@@ -47,6 +48,16 @@ func TestTheTopLanguage(t *testing.T) {
 	} {
 		assert.Equal(t, want, topLanguage(header), header)
 	}
+}
+
+func TestAHeaderIsReadOnceAndNeverTakenForAnother(t *testing.T) {
+	reads := 0
+	read := remember(func(header string) string { reads++; return header })
+	for i := range 10_000 { // more than are remembered
+		header := strconv.Itoa(i)
+		require.Equal(t, [2]string{header, header}, [2]string{read(header), read(header)})
+	}
+	assert.Equal(t, 10_000, reads)
 }
 
 func FuzzWhatIsReadIsWrittenBackTheSame(f *testing.F) {

@@ -73,19 +73,33 @@ func (v *visitor) learn(number uint64) {
 	note := func(number uint64, fact string) { v.facts[number], v.known[number] = fact, true }
 	switch {
 	case number == ifSystem, number == ifDevice:
-		system, device := agent.Platform(v.Agent)
-		note(ifSystem, system.String())
-		note(ifDevice, device.String())
+		platform := platformOf(v.Agent)
+		note(ifSystem, platform.system.String())
+		note(ifDevice, platform.device.String())
 	case number == ifCountry && v.findCountry != nil:
 		note(number, v.findCountry(v.Visit))
 	case number == ifLanguage && v.Header != nil:
-		note(number, topLanguage(v.Header.Get("Accept-Language")))
+		note(number, languageOf(v.Header.Get("Accept-Language")))
 	case number == ifFrom, number == ifUntil:
 		now := v.now().UTC().Format(time.RFC3339)
 		note(ifFrom, now)
 		note(ifUntil, now)
 	}
 }
+
+type platform struct {
+	system agent.System
+	device agent.Device
+}
+
+var (
+	platformOf = remember(func(header string) (p platform) {
+		p.system, p.device = agent.Platform(header)
+		return p
+	})
+	// The clone lets go of the header, of which the language may be a part.
+	languageOf = remember(func(header string) string { return strings.Clone(topLanguage(header)) })
+)
 
 // maxLanguages is how many bytes of Accept-Language are read.
 const maxLanguages = 512
@@ -102,9 +116,6 @@ func topLanguage(header string) string {
 		}
 		if name = strings.TrimSpace(name); q > most && name != "" {
 			top, most = name, q
-		}
-		if most >= 1 { // as in nearly every browser's first entry
-			break
 		}
 	}
 	tag, _ := language.Parse(top) // spelled as a rule's is, and without the parts that are not known
