@@ -92,7 +92,7 @@ func TestBrowserShortensCountsEditsImportsAndDeletes(t *testing.T) {
 	assert.Contains(t, evaluate[string](b, `fetch(document.querySelector("a[href*='/export']").href).then(r => r.text())`), "https://example.com/moved")
 
 	b.follow("#import-done")
-	b.load(200, chromedp.SendKeys(chromedp.CSS("#q"), "MOVED"+kb.Enter))
+	b.load(200, chromedp.SendKeys(chromedp.CSS("#q"), "COM/MOVED"+kb.Enter))
 	b.follow(`.row [data-control="delete"]`)
 	assert.Equal(t, http.StatusFound, send(t, http.MethodGet, p.URL+"/moved", "").Status, "not before it is confirmed")
 	b.follow("#delete .danger")

@@ -94,7 +94,7 @@ func (s *Suite) TestNoAnswerShowsAStoredCode() {
 	s.Contains(b.Get(yourls+"shorturl&keyword=shop/tea&url=https://example.com/tea").Body, `"keyword":"shop/tea"`)
 	s.Equal("https://example.com/tea", b.With("User-Agent", "Mozilla/5.0 (Windows NT 10.0; rv:130.0) Gecko/20100101 Firefox/130.0").leadsTo("/shop/tea"))
 	s.Equal(http.StatusNotFound, a.Get(yourls+"expand&shorturl=shop/tea").Status)
-	s.NotContains(a.Get(yourls+"stats").Body, "shop")
+	s.NotContains(a.Get(yourls+"stats").Body, "/tea")
 	s.Equal(http.StatusOK, a.Get(yourls+"expand&shorturl=https://b.example/shop/tea").Status)
 	s.Equal(http.StatusOK, b.Get("/api/v1/urls/shop%2Ftea/qr").Status)
 	awaitAnswer(b, "/api/v1/top", func(top struct{ Items []Named }) bool { return len(top.Items) > 0 })

@@ -154,15 +154,15 @@ func (s *Suite) TestBulkEdit() {
 	}
 	srv.Create(`{"longUrl":"https://example.com/","alias":"late","tags":["old"],"notBefore":"2999-01-01T00:00:00Z"}`)
 	srv.Create(`{"longUrl":"https://example.com/","alias":"other"}`)
-	const change = `"set":{"title":"Moved","expiresAt":"2500-01-01T00:00:00Z"},"removeTags":["old"],"addTags":[" new "]`
+	const change = `"set":{"title":"Re-filed","expiresAt":"2500-01-01T00:00:00Z"},"removeTags":["old"],"addTags":[" new "]`
 
 	s.bulk(srv, `{"filter":{"tag":"old"},"dryRun":true,`+change+`}`, 41, 40, 1)
-	s.listed(srv, "q=moved")
+	s.listed(srv, "q=re-filed")
 	failures := s.bulk(srv, `{"filter":{"tag":"old"},`+change+`}`, 41, 40, 1)
 	s.Equal([]bulk.Failure{{Code: "late", Reason: "invalid_field", Detail: "notBefore is after expiresAt, so the link would never work."}}, failures)
 	s.JSONEq(`{"items":[{"name":"kept","links":40},{"name":"new","links":40},{"name":"old","links":1}]}`, srv.Get("/api/v1/tags").Body)
-	s.bulk(srv, `{"filter":{"q":"moved"},`+change+`}`, 40, 0, 0)
-	s.listed(srv, "search=moved+late")
+	s.bulk(srv, `{"filter":{"q":"re-filed"},`+change+`}`, 40, 0, 0)
+	s.listed(srv, "search=re-filed+late")
 }
 
 // TestBulkDelete checks that an owner reaches no other's links, by code or by filter.
@@ -229,8 +229,8 @@ func (s *Suite) TestBulkOnDomainsAndNames() {
 	alice, admin := srv.As(keys.Alice), srv.As(keys.Admin)
 	alice.Create(`{"longUrl":"https://example.com/","alias":"docs"}`)
 	alice.Create(`{"longUrl":"https://example.com/","alias":"docs","domain":"b.example"}`)
-	for range 40 { // so that the link and its names are not written together
-		alice.Create("https://example.com/between")
+	for i := range 40 { // so that the link and its names are not written together
+		alice.Create(fmt.Sprintf(`{"longUrl":"https://example.com/","alias":"between%d"}`, i))
 	}
 	for _, name := range []string{"n1", "n2"} {
 		alice.Create(`{"sameAs":"docs","alias":"` + name + `"}`)

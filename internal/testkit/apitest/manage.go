@@ -27,6 +27,8 @@ func (s *Server) listCodes(query string) (codes []string, next string) {
 	return codes, page.Next
 }
 
+// listed expects exactly these codes. A generated key can hold any short word, so
+// a test that searches gives its links aliases, or puts punctuation in the word.
 func (s *Suite) listed(srv *Server, query string, want ...string) {
 	s.T().Helper()
 	codes, next := srv.listCodes(query)

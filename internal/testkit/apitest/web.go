@@ -228,7 +228,7 @@ func (s *Suite) TestPageListsAndSearches() {
 	newest := browser.Get("/-/links").Body
 	s.NotContains(newest, "example.com/first")
 	older := html.UnescapeString(regexp.MustCompile(`href="([^"]*)" rel="next"`).FindStringSubmatch(newest)[1])
-	for _, path := range []string{older, "/-/links?q=FIRST", "/-/links?tag=a%26b", "/-/links?q=" + url.QueryEscape(first.ShortURL)} {
+	for _, path := range []string{older, "/-/links?q=COM/FIRST", "/-/links?tag=a%26b", "/-/links?q=" + url.QueryEscape(first.ShortURL)} {
 		page := browser.Get(path).Body
 		s.Contains(page, "example.com/first", path)
 		s.NotContains(page, "example.com/later", path)
