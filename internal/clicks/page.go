@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sync"
 
 	"example.com/urlshort/internal/link"
 )
@@ -25,13 +26,14 @@ type page struct {
 	packed  string
 }
 
-func (p page) appendTo(w link.Writer) link.Writer {
-	head := uint64(p.period) * 2
+func (p page) head() uint64 {
 	if p.trimmed {
-		head++
+		return uint64(p.period)*2 + 1
 	}
-	return w.Number(head).Text(p.packed)
+	return uint64(p.period) * 2
 }
+
+func (p page) appendTo(w link.Writer) link.Writer { return w.Number(p.head()).Text(p.packed) }
 
 func readPage(r *link.Reader) page {
 	head := r.UpTo(maxMinute/quarterWide*2 + 1)
@@ -124,14 +126,21 @@ func numberAt(s string, i int) (n uint64, next int) {
 
 func byPeriod(a, b page) int { return cmp.Compare(a.period, b.period) }
 
+// scratch is what with works in. A save calls that twice for each link that was
+// clicked, and would otherwise leave kilobytes of garbage each time.
+type scratch struct {
+	tally       tally
+	rows, pages link.Writer
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
 // with returns ps and more, which it sorts, added up to one page a period, in order.
 func (ps pages) with(more []page) pages {
 	slices.SortStableFunc(more, byPeriod)
-	var (
-		w    = make(link.Writer, 0, len(ps)+64)
-		rest = link.Reader{Rest: string(ps)}
-		t    = make(tally, 0, 64)
-	)
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	w, t, rest := s.pages[:0], s.tally, link.Reader{Rest: string(ps)}
 	for len(more) > 0 {
 		sum := page{period: more[0].period}
 		for ahead := rest; ahead.Rest != ""; rest = ahead {
@@ -155,10 +164,11 @@ func (ps pages) with(more []page) pages {
 				t.add(r)
 			}
 		}
-		sum.packed = string(t.appendTo(make(link.Writer, 0, 256)))
-		w = sum.appendTo(w)
+		s.rows = t.appendTo(s.rows[:0])
+		w = append(w.Number(sum.head()).Number(uint64(len(s.rows))), s.rows...)
 	}
-	return pages(append(w, rest.Rest...))
+	s.pages, s.tally = append(w, rest.Rest...), t
+	return pages(s.pages)
 }
 
 // A ration is how many bytes of names each of a page's facets may keep.

@@ -107,7 +107,9 @@ func (t *tally) add(r row) {
 
 // put is add without the bound.
 func (t *tally) put(r row) {
-	if i, found := t.find(r.label, r.host); found {
+	if n := len(*t); n == 0 || (*t)[n-1].label < r.label || (*t)[n-1].label == r.label && (*t)[n-1].host < r.host {
+		*t = append(*t, r) // a page's rows come in order
+	} else if i, found := t.find(r.label, r.host); found {
 		(*t)[i].add(r)
 	} else {
 		*t = slices.Insert(*t, i, r)
