@@ -8,13 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"example.com/urlshort/cluster/internal/valkeytest"
-	"example.com/urlshort/internal/testkit/apitest"
 )
 
 func TestAKeyWorksOnEveryNodeAtOnceAndEndsWithinASecond(t *testing.T) {
 	valkeytest.OnBoth(t, func(t *testing.T, url string) {
 		main := nodeOf(url, valkeytest.Prefix())
-		a, b := apitest.Start(t, main, "-public"), apitest.Start(t, main, "-public")
+		a, b := startTwo(t, main, []string{"-public"})
 		key := a.AsFirst().AddKey(`{"owner":"sales"}`)
 		assert.Equal(t, "sales", b.As(key.Secret).Create("https://example.com/").Owner)
 

@@ -24,6 +24,13 @@ const browser = "Mozilla/5.0 (Macintosh; Intel Mac OS X 10.15; rv:140.0) Gecko/2
 // A pair starts two nodes of a new shortener.
 type pair func(t *testing.T, args ...string) (a, b *apitest.Server)
 
+// startTwo starts two nodes whose clocks agree, even if a minute ends between their starts.
+func startTwo(t *testing.T, main apitest.Main, args []string, secondAlso ...string) (a, b *apitest.Server) {
+	a, b = apitest.Start(t, main, args...), apitest.Start(t, main, append(secondAlso, args...)...)
+	a.Advance(b.Now().Sub(a.Now()))
+	return a, b
+}
+
 // soon waits for a condition. How soon it holds depends on how busy the machine is,
 // and is measured by BenchmarkSpreading.
 func soon(t *testing.T, what string, holds func() bool) {
@@ -59,8 +66,7 @@ func race(n int, a, b *apitest.Server, request func(node *apitest.Server) apites
 func TestNodes(t *testing.T) {
 	valkeytest.OnBoth(t, func(t *testing.T, url string) {
 		start := func(t *testing.T, args ...string) (a, b *apitest.Server) {
-			main := nodeOf(url, valkeytest.Prefix())
-			return apitest.Start(t, main, args...), apitest.Start(t, main, args...)
+			return startTwo(t, nodeOf(url, valkeytest.Prefix()), args)
 		}
 		for name, test := range map[string]func(*testing.T, pair){
 			"writes reach the other node":   writesSpread,
@@ -183,7 +189,7 @@ func backupMovesLinks(t *testing.T, start pair) {
 
 func TestRedirectOnly(t *testing.T) {
 	main := nodeOf(valkeytest.Start(t).URL(), "us:")
-	full, lean := apitest.Start(t, main), apitest.Start(t, main, "-redirect-only")
+	full, lean := startTwo(t, main, nil, "-redirect-only")
 	code := full.Create("https://example.com/").Code
 	assert.Equal(t, http.StatusFound, lean.With("User-Agent", browser).Get("/"+code).Status)
 	assert.Equal(t, http.StatusOK, lean.Get("/healthz").Status)
@@ -199,7 +205,7 @@ func TestRedirectOnly(t *testing.T) {
 func TestWhileValkeyIsAway(t *testing.T) {
 	valkey := valkeytest.Start(t)
 	main := nodeOf(valkey.URL(), "us:")
-	a, b := apitest.Start(t, main), apitest.Start(t, main)
+	a, b := startTwo(t, main, nil)
 	cached, cold := a.Create("https://example.com/1").Code, a.Create("https://example.com/2").Code
 	limited := a.Create(`{"longUrl":"https://example.com/3","maxHits":9}`).Code
 	b = b.With("User-Agent", browser)
@@ -232,7 +238,7 @@ func TestWhileValkeyIsAway(t *testing.T) {
 func TestAServerWithoutItsFilesIsStillAway(t *testing.T) {
 	valkey := valkeytest.Start(t)
 	main := nodeOf(valkey.URL(), "us:")
-	a, b := apitest.Start(t, main), apitest.Start(t, main)
+	a, b := startTwo(t, main, nil)
 	cached, cold := a.Create("https://example.com/1").Code, a.Create("https://example.com/2").Code
 	b.Get("/" + cached)
 	require.EqualValues(t, 1, hitsOf(b, cached))
@@ -274,9 +280,8 @@ func TestWhileValkeyIsFull(t *testing.T) {
 }
 
 func TestFailuresToStart(t *testing.T) {
-	forgetful, gone := valkeytest.Start(t, "--appendonly", "no"), valkeytest.Start(t)
-	gone.Kill()
-	newer := valkeytest.Start(t)
+	forgetful, newer, gone := valkeytest.Start(t, "--appendonly", "no"), valkeytest.Start(t), valkeytest.Start(t)
+	gone.Kill() // last, or another could get its port
 	newer.Do("SET", "us:{0}format", "3 NAME")
 	for _, c := range []struct {
 		args, want string

@@ -77,7 +77,7 @@ func TestEvenTheSmallestFullServerCanBeReadAndEmptied(t *testing.T) {
 		assert.Regexp(t, `"changed":\d{4,},"failed":0`, emptied.Body)
 		assert.EventuallyWithT(t, func(c *assert.CollectT) { // a full server rests for a moment after a refusal
 			assert.Equal(c, http.StatusCreated, send(t, http.MethodPost, p.URL+"/api/v1/urls", "https://example.com/").Status)
-		}, 10*time.Second, 100*time.Millisecond)
+		}, patience, 100*time.Millisecond)
 		staysUnder(t, p, ceilingMiB)
 	}
 }

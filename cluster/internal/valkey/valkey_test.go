@@ -141,7 +141,7 @@ func TestCommitWaitsForTheReplica(t *testing.T) {
 func TestCommitDoesNotWaitForAReplicaThatIsBehind(t *testing.T) {
 	for name, c := range map[string]struct{ setting, mended string }{
 		"loading":             {"key-load-delay 100000", "key-load-delay 0"},
-		"writing its file":    {"rdb-key-save-delay 10000", ""},
+		"writing its file":    {"rdb-key-save-delay 20000", ""},
 		"with no file at all": {"appendonly no", "appendonly yes"},
 	} {
 		t.Run(name, func(t *testing.T) {
