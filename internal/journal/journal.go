@@ -35,7 +35,7 @@ type State struct {
 	Links     *store.Store
 	Tokens    Tokens
 	Analytics Analytics
-	// Yield is called between the links of a snapshot, with no lock held, and may wait.
+	// Yield is called between the records of a snapshot, with no lock held, and may wait.
 	Yield func()
 }
 

@@ -219,13 +219,14 @@ func TestAnalyticsYieldToASnapshot(t *testing.T) {
 	assert.Len(t, start(t, dir).analytics.values, 10)
 }
 
-func TestASnapshotYieldsBetweenLinks(t *testing.T) {
+func TestASnapshotYieldsBetweenRecords(t *testing.T) {
 	n, _ := fresh(t)
 	require.NoError(t, errors.Join(n.add(alias("one")), n.add(alias("two"))))
+	n.analytics.set("one", "clicks")
 	yields := 0
 	n.state.Yield = func() { yields++ }
 	require.NoError(t, n.compact(ctx))
-	assert.Equal(t, 2, yields)
+	assert.Equal(t, 3, yields)
 }
 
 func TestRealDirectory(t *testing.T) {

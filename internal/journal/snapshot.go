@@ -151,20 +151,23 @@ func (j *Journal) writeState(ctx context.Context, out io.Writer, h header, catch
 	if err != nil {
 		return c, err
 	}
-	for l := range j.state.Links.All() {
-		w.frame = w.frame.link(kindPut, &l, "")
-		c.count(kindPut, 0, l.Seq)
+	next := func() error {
 		if j.state.Yield != nil {
 			j.state.Yield()
 		}
-		if err := w.spill(); err != nil {
+		return w.spill()
+	}
+	for l := range j.state.Links.All() {
+		w.frame = w.frame.link(kindPut, &l, "")
+		c.count(kindPut, 0, l.Seq)
+		if err := next(); err != nil {
 			return c, err
 		}
 	}
 	if j.state.Tokens != nil {
 		for token, link := range j.state.Tokens.All() {
 			w.frame = w.frame.link(kindToken, &link, token)
-			if err := w.spill(); err != nil {
+			if err := next(); err != nil {
 				return c, err
 			}
 		}
@@ -183,7 +186,7 @@ func (j *Journal) writeState(ctx context.Context, out io.Writer, h header, catch
 	err = j.dumpAnalytics(true, func(blob []byte) error {
 		w.frame = w.frame.analytics(blob)
 		c.count(kindAnalytics, len(blob), 0)
-		return w.spill()
+		return next()
 	})
 	if err == nil {
 		err = w.end(j.currentKeys())
