@@ -36,7 +36,7 @@ func Alias(raw string) (string, error) {
 	if utf8.RuneCountInString(alias) > maxAliasRunes {
 		return "", errAliasLength
 	}
-	if err := checkSegment(alias, func(rune, rune, string) bool { return false }); err != nil {
+	if err := checkSegment(alias, "- and _", func(rune, rune, string) bool { return false }); err != nil {
 		return "", err
 	}
 	return unlessReserved(alias)
@@ -58,7 +58,7 @@ func PathAlias(raw string) (string, error) {
 			return "", fmt.Errorf("%w: it starts or ends with a slash, or has two together; use one only between segments", ErrInvalidAlias)
 		} else if utf8.RuneCountInString(segment) > maxAliasRunes {
 			return "", errPathLength
-		} else if err := checkSegment(segment, fitsInPath); err != nil {
+		} else if err := checkSegment(segment, "any of - _ + ~ @ = /", fitsInPath); err != nil {
 			return "", err
 		}
 	}
@@ -76,15 +76,15 @@ func fitsInPath(previous, r rune, after string) bool {
 	return strings.ContainsRune("+~@=", r) || isTone(r) && unicode.Is(unicode.So, previous)
 }
 
-// checkSegment takes the characters of every alias, and those that also accepts.
-func checkSegment(segment string, also func(previous, r rune, after string) bool) error {
+// checkSegment takes the characters of every alias, and those that also accepts. Its advice names signs.
+func checkSegment(segment, signs string, also func(previous, r rune, after string) bool) error {
 	var previous rune
 	for i, r := range segment {
 		if r >= utf8.RuneSelf && invisible(previous, r, segment[i:]) {
 			return fmt.Errorf("%w: it holds the invisible or damaged character %U; type it afresh", ErrInvalidAlias, r)
 		}
 		if r != '-' && r != '_' && r != '.' && !unicode.In(r, unicode.L, unicode.M, unicode.N, unicode.So) && !also(previous, r, segment[i+utf8.RuneLen(r):]) {
-			return fmt.Errorf("%w: it holds %q; use letters, digits, emoji, - and _, and dots inside", ErrInvalidAlias, r)
+			return fmt.Errorf("%w: it holds %q; use letters, digits, emoji, %s, and dots inside", ErrInvalidAlias, r, signs)
 		}
 		previous = r
 	}

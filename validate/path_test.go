@@ -26,6 +26,8 @@ func TestPathAliasTakesWhatAliasDoesNot(t *testing.T) {
 		_, err := validate.PathAlias(alias)
 		assert.ErrorIs(t, err, validate.ErrInvalidAlias, "%+q", alias)
 	}
+	_, err := validate.PathAlias("a&b")
+	assert.ErrorContains(t, err, "+ ~ @ = /")
 }
 
 func FuzzPathAlias(f *testing.F) {

@@ -71,7 +71,7 @@ func (r *Request) checkStranger(req shortener.Request) error {
 		return notForStrangers()
 	}
 	if l, err := opts.Service.Prepare(r.Actor(), shortener.Link{Settings: req.Settings}); err == nil && !names.OnTheWeb(l.URL) {
-		return shortener.Errorf(shortener.InvalidURL, "longUrl", "Without an API key, only http:// and https:// addresses can be shortened.")
+		return shortener.Errorf(shortener.InvalidURL, "longUrl", "Without an API key, only http and https addresses can be shortened.")
 	}
 	return nil
 }

@@ -176,7 +176,7 @@ func (s *Suite) TestFurtherSchemesAreKeptAsTheyAre() {
 	for _, target := range []string{"mailto:Jo@Example.com?subject=A%20b", "mailto:Jo@Example.com?subject=a%20b", "TEL:+1-555-0100", "tel:112", "market://details?id=A.b"} {
 		code := a.Create(fmt.Sprintf(`{"url":%q,"reuse":true}`, target)).Code
 		s.Equal(target, stranger.leadsTo("/"+code))
-		stranger.Post(target).Refused(http.StatusBadRequest, "invalid_url")
+		s.NotContains(stranger.Post(target).Refused(http.StatusBadRequest, "invalid_url").Detail, "https://")
 	}
 	for _, target := range []string{"sms:112", "ftp://example.com/"} {
 		detail := a.Post(target).Refused(http.StatusBadRequest, "invalid_url").Detail
