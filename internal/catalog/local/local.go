@@ -25,8 +25,9 @@ import (
 const (
 	// dueBatch links are as many as a sweep deletes at once.
 	dueBatch = 32
-	// freshBatch entries of new links are added at once, which is several times as quick as singly.
-	freshBatch = 256
+	// freshBatch entries of new links are added at once, which is several times as
+	// quick as singly. A batch of an import has about as many.
+	freshBatch = 2000
 )
 
 // An Index is safe for concurrent use.
@@ -38,9 +39,11 @@ type Index struct {
 	seed           maphash.Seed
 	built          chan struct{} // closed once the set has the links that the store began with
 
-	mu       sync.Mutex // for following a write
-	edited   uint64     // the highest Seq whose edit or deletion has been reported
-	fresh    []entry    // of new links, on their way into the set
+	mu       sync.Mutex     // for following a write
+	edited   uint64         // the highest Seq whose edit or deletion has been reported
+	fresh    []entry        // of new links, on their way into the set
+	spare    []entry        // the batch before fresh
+	adding   sync.WaitGroup // spare, while the writer goes on
 	building bool
 	raced    []write // the edits and deletions since the build's last batch
 }
@@ -102,8 +105,14 @@ func (x *Index) ready(ctx context.Context) error {
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.fresh = x.set.absorb(x.fresh)
+	x.catchUp()
 	return nil
+}
+
+// catchUp puts the entries of all new links into the set.
+func (x *Index) catchUp() {
+	x.adding.Wait()
+	x.fresh = x.set.absorb(x.fresh)
 }
 
 // Changed brings the index up to date with a write. See shortener.Options.Changed.
@@ -112,7 +121,9 @@ func (x *Index) Changed(before, after store.Link) {
 	defer x.mu.Unlock()
 	if before.Code == "" && after.Seq > x.edited { // if it has changed since, the report of that is still to come
 		if x.fresh = x.appendEntries(x.fresh, after); len(x.fresh) >= freshBatch {
-			x.fresh = x.set.absorb(x.fresh)
+			x.adding.Wait()
+			x.fresh, x.spare = x.spare, x.fresh
+			x.adding.Go(func() { x.spare = x.set.absorb(x.spare) })
 		}
 		return
 	}
@@ -123,7 +134,8 @@ func (x *Index) Changed(before, after store.Link) {
 }
 
 func (x *Index) reconcile(w write) {
-	x.fresh, x.edited = x.set.absorb(x.fresh), max(x.edited, w.before.Seq)
+	x.catchUp()
+	x.edited = max(x.edited, w.before.Seq)
 	current := x.appendEntries(nil, x.stored(cmp.Or(w.after.Code, w.before.Code)))
 	for _, e := range x.appendEntries(x.appendEntries(nil, w.before), w.after) {
 		x.set.put(e, slices.Contains(current, e))
