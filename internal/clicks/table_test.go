@@ -81,6 +81,7 @@ func (w *world) top(t *testing.T, window time.Duration) []HotLink {
 func liveHeap() int64 {
 	var stats runtime.MemStats
 	runtime.GC()
+	runtime.GC() // the second empties the pool of scratch, which is no link's
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
 }
