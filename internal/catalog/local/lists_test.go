@@ -175,7 +175,7 @@ func TestSearchHoldsNoLockAndStopsWhenItsClientLeaves(t *testing.T) {
 		if steps++; steps == 10 {
 			leave()
 		}
-	}}, catalog.Query{Caller: alice, Filter: catalog.Filter{Text: "absent"}, Limit: 50})
+	}}, catalog.Query{Caller: alice, Filter: catalog.Filter{Text: "not-there"}, Limit: 50})
 	assert.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, 10, steps)
 }
@@ -219,11 +219,11 @@ func TestSiftingFindsWhatWalkingDoes(t *testing.T) {
 	for i := range 3 * minWalk {
 		req := to("https://example.com/")
 		if i%(minWalk-1) <= 1 { // on both sides of where a walk begins to sift
-			req.Title = "RARE"
+			req.Title = "RARE-ONE"
 			f.shorten(t, bob, req)
 		}
 		if i%700 == 5 {
-			req.Alias = fmt.Sprint("Rare", i)
+			req.Alias = fmt.Sprint("Rare-one", i)
 		}
 		if l := f.shorten(t, alice, req); l.Title != "" || req.Alias != "" {
 			want = append(want, l.Code)
@@ -231,7 +231,7 @@ func TestSiftingFindsWhatWalkingDoes(t *testing.T) {
 	}
 	for _, oldestFirst := range []bool{true, false} {
 		for _, limit := range []int{1, 3, 50} {
-			assert.Equal(t, want, f.listAll(t, catalog.Query{Caller: alice, Filter: catalog.Filter{Search: "rare"}, Limit: limit, OldestFirst: oldestFirst}))
+			assert.Equal(t, want, f.listAll(t, catalog.Query{Caller: alice, Filter: catalog.Filter{Search: "rare-one"}, Limit: limit, OldestFirst: oldestFirst}))
 		}
 		slices.Reverse(want)
 	}
@@ -298,7 +298,7 @@ func BenchmarkPage(b *testing.B) {
 func BenchmarkSearch(b *testing.B) {
 	f := filled(1_000_000)
 	for b.Loop() {
-		_, err := f.List(b.Context(), catalog.Query{Caller: admin, Filter: catalog.Filter{Text: "absent"}, Limit: 50})
+		_, err := f.List(b.Context(), catalog.Query{Caller: admin, Filter: catalog.Filter{Text: "not-there"}, Limit: 50})
 		require.NoError(b, err)
 	}
 }

@@ -152,17 +152,17 @@ func (s *Suite) TestBulkEdit() {
 	for range 40 {
 		srv.Create(`{"longUrl":"https://example.com/","tags":["old","kept"]}`)
 	}
-	srv.Create(`{"longUrl":"https://example.com/","alias":"late","tags":["old"],"notBefore":"2999-01-01T00:00:00Z"}`)
+	srv.Create(`{"longUrl":"https://example.com/","alias":"too-late","tags":["old"],"notBefore":"2999-01-01T00:00:00Z"}`)
 	srv.Create(`{"longUrl":"https://example.com/","alias":"other"}`)
 	const change = `"set":{"title":"Re-filed","expiresAt":"2500-01-01T00:00:00Z"},"removeTags":["old"],"addTags":[" new "]`
 
 	s.bulk(srv, `{"filter":{"tag":"old"},"dryRun":true,`+change+`}`, 41, 40, 1)
 	s.listed(srv, "q=re-filed")
 	failures := s.bulk(srv, `{"filter":{"tag":"old"},`+change+`}`, 41, 40, 1)
-	s.Equal([]bulk.Failure{{Code: "late", Reason: "invalid_field", Detail: "notBefore is after expiresAt, so the link would never work."}}, failures)
+	s.Equal([]bulk.Failure{{Code: "too-late", Reason: "invalid_field", Detail: "notBefore is after expiresAt, so the link would never work."}}, failures)
 	s.JSONEq(`{"items":[{"name":"kept","links":40},{"name":"new","links":40},{"name":"old","links":1}]}`, srv.Get("/api/v1/tags").Body)
 	s.bulk(srv, `{"filter":{"q":"re-filed"},`+change+`}`, 40, 0, 0)
-	s.listed(srv, "search=re-filed+late")
+	s.listed(srv, "search=re-filed+too-late")
 }
 
 // TestBulkDelete checks that an owner reaches no other's links, by code or by filter.

@@ -233,7 +233,7 @@ func (s *Suite) TestPageListsAndSearches() {
 		s.Contains(page, "example.com/first", path)
 		s.NotContains(page, "example.com/later", path)
 	}
-	s.Contains(browser.Get("/-/links?search=nothing").Body, "No link matches")
+	s.Contains(browser.Get("/-/links?search=no-such").Body, "No link matches")
 }
 
 // TestPageWithoutAnalytics checks that the hits are still shown, and no empty chart.
