@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -46,7 +47,7 @@ func (c *courier) run(ctx context.Context) {
 	defer cancel()
 	context.AfterFunc(ctx, func() {
 		chance := lastChance
-		if c.durable || c.failures.Load() >= blip {
+		if c.queue != nil || c.failures.Load() >= blip {
 			chance = briefChance
 		}
 		time.AfterFunc(chance, cancel)
@@ -66,18 +67,8 @@ func (c *courier) run(ctx context.Context) {
 
 // round tries the first messages that are due, and returns how long to wait before the next round.
 func (c *courier) round(ctx context.Context) time.Duration {
-	if !c.settle() { // or they would be sent over and over
-		return idle
-	}
 	defer c.settle()
-	c.queueMu.Lock()
-	due, err := c.queue.Due(time.Now(), c.perRound)
-	c.queueMu.Unlock()
-	if err != nil {
-		c.mu.Lock()
-		c.trouble = err
-		c.mu.Unlock()
-	}
+	due := c.due()
 	if len(due) == 0 {
 		return idle
 	}
@@ -88,6 +79,40 @@ func (c *courier) round(ctx context.Context) time.Duration {
 		}
 	}
 	return 0
+}
+
+// due returns the queue's first messages or, if it gives none and takes none, the buffer's.
+func (c *courier) due() (due []Message) {
+	usable := c.queue != nil && c.settle() // or the same messages would be sent over and over
+	c.queueMu.Lock()
+	defer c.queueMu.Unlock()
+	var err error
+	if usable {
+		due, err = c.queue.Due(time.Now(), c.perRound)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.trouble = cmp.Or(err, c.trouble)
+	if len(due) > 0 || !c.bypass {
+		return due
+	}
+	n, _ := c.buffer.search(KeyAfter(time.Now()))
+	return c.buffer.first(min(n, c.perRound))
+}
+
+// finish takes m from where it waits, which a flush may have changed during its try, and has later wait in its place.
+func (c *courier) finish(m Message, later ...Message) {
+	c.queueMu.Lock()
+	defer c.queueMu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.buffer.remove(m) {
+		c.buffer.add(later...)
+		c.moved = time.Now()
+		return
+	}
+	c.done = append(c.done, m)
+	c.putOff = append(c.putOff, later...)
 }
 
 // settle tells the queue what has become of its messages, and reports whether it could.
@@ -113,7 +138,7 @@ func (c *courier) deliver(ctx context.Context, m Message) (pause time.Duration) 
 	answer, answered := errors.AsType[answerError](err)
 	switch {
 	case err == nil:
-		c.done = append(c.done, m)
+		c.finish(m)
 		c.pauses.Reset()
 		if c.failures.Swap(0) > 0 {
 			c.Log.Info("the receiver takes events again")
@@ -134,13 +159,12 @@ func (c *courier) deliver(ctx context.Context, m Message) (pause time.Duration) 
 		return max(c.pauses.NextBackOff(), min(answer.retryAfter, longestDelay))
 	}
 	due := time.Now().Add(min(max(age, leastDelay), longestDelay))
-	c.done = append(c.done, m)
-	c.putOff = append(c.putOff, newMessage(due, created, id, m.Body))
+	c.finish(m, newMessage(due, created, id, m.Body))
 	return 0
 }
 
 func (c *courier) drop(m Message, reason string) {
-	c.done = append(c.done, m)
+	c.finish(m)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.dropLocked(reason, m.Size())

@@ -2,8 +2,9 @@
 // a link, and a stream of clicks. Each has an outbox:
 //
 //	add ─→ buffer ─ flush ─→ Queue ─ deliver ─→ receiver
-//	       memory            memory, a file or Valkey
+//	       memory            a file or Valkey
 //
+// With no queue, or one that takes nothing, messages are delivered from the buffer.
 // Adding never waits, so it may be done under a lock of the store.
 package events
 
@@ -13,7 +14,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,7 +24,7 @@ const (
 	tick = 100 * time.Millisecond
 	// maxFlush is the most messages in one update of the queue.
 	maxFlush = 1000
-	// A bulk change runs this far ahead of a queue in memory, which a stop must be able to empty.
+	// A bulk change runs this far ahead of the buffer, which a stop must be able to empty.
 	memoryBacklog = 256 << 10
 	// reportEvery is the least time between log lines about drops, which add up meanwhile.
 	reportEvery = 10 * time.Second
@@ -51,24 +51,23 @@ type Outbox struct {
 	failures atomic.Int64 // tries in a row
 
 	queueMu sync.Mutex // is taken before mu, and held while the queue is called
-	queue   Queue
+	queue   Queue      // may be nil
+	bypass  bool       // there is no queue, or it refused the last flush
 
-	durable        bool
-	limit, backlog int // bytes that may wait, and that a bulk change may leave waiting
-
-	mu               sync.Mutex
-	added            int
-	buffer           []Message
-	buffered, queued Size
-	moved            time.Time      // when the queue was last seen to be empty, or to shrink
-	drops            map[string]int // events by reason, not yet logged
-	trouble          error          // of the queue, not yet logged
+	mu      sync.Mutex
+	limit   int // bytes that may wait
+	added   int
+	buffer  buffer
+	queued  Size
+	moved   time.Time      // when what waits was last seen to be nothing, or to shrink
+	drops   map[string]int // events by reason, not yet logged
+	trouble error          // of the queue, not yet logged
 }
 
 func newOutbox(opts Options, contentType string, perRound int) *Outbox {
 	return &Outbox{
 		Options: opts, contentType: contentType, perRound: perRound, origin: rand.Text()[:16],
-		queue: &memoryQueue{}, limit: opts.MaxBytes, backlog: memoryBacklog, drops: map[string]int{},
+		bypass: true, limit: opts.MaxBytes, drops: map[string]int{},
 	}
 }
 
@@ -76,15 +75,14 @@ func newOutbox(opts Options, contentType string, perRound int) *Outbox {
 func (o *Outbox) Keep(queue Queue, limit int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.queue, o.durable = queue, true
-	o.limit, o.backlog = limit, limit/2
+	o.queue, o.limit, o.bypass = queue, limit, false
 }
 
 // Waiting returns the number of events that are neither delivered nor dropped.
 func (o *Outbox) Waiting() int {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.buffered.Events + o.queued.Events
+	return o.buffer.Events + o.queued.Events
 }
 
 // add buffers a body, or drops it if there is no room.
@@ -94,12 +92,14 @@ func (o *Outbox) add(body []byte) {
 	o.added++
 	now := time.Now()
 	m := newMessage(now, now, fmt.Sprintf("msg_%s%012d", o.origin, o.added), body)
-	if o.buffered.Bytes >= o.MaxBytes || o.buffered.Bytes+o.queued.Bytes >= o.limit {
+	if o.buffer.Bytes >= o.MaxBytes || o.buffer.Bytes+o.queued.Bytes >= o.limit {
 		o.dropLocked("the queue is full", m.Size())
 		return
 	}
-	o.buffer = append(o.buffer, m)
-	o.buffered.grow(+1, m)
+	if o.buffer.Events+o.queued.Events == 0 {
+		o.moved = now
+	}
+	o.buffer.add(m)
 }
 
 // Pace waits until a receiver that is working has caught up, and not for any other.
@@ -109,7 +109,7 @@ func (o *Outbox) Pace(ctx context.Context) {
 		o.mu.Lock()
 		// The queue tells of a receiver that hangs, and of one that another node delivers to.
 		working := o.failures.Load() < blip && time.Since(o.moved) < tryTimeout
-		behind := o.queued.Bytes > o.backlog
+		behind := o.buffer.Bytes > memoryBacklog || o.queued.Bytes > o.limit/2
 		o.mu.Unlock()
 		if !working || !behind {
 			return
@@ -122,16 +122,18 @@ func (o *Outbox) Pace(ctx context.Context) {
 func (o *Outbox) flush() {
 	o.queueMu.Lock()
 	defer o.queueMu.Unlock()
-	for more := true; more; {
+	for more := o.queue != nil; more; {
 		o.mu.Lock()
-		batch := o.buffer[:min(len(o.buffer), maxFlush)]
+		batch := o.buffer.first(maxFlush)
 		o.mu.Unlock()
-		if !o.update(nil, batch) {
+		o.bypass = !o.update(nil, batch)
+		if o.bypass {
 			return
 		}
 		o.mu.Lock()
-		o.buffered.grow(-1, batch...)
-		o.buffer = slices.Delete(o.buffer, 0, len(batch))
+		for _, m := range batch {
+			o.buffer.remove(m)
+		}
 		o.mu.Unlock()
 		more = len(batch) == maxFlush
 	}
@@ -192,14 +194,13 @@ func (o *Outbox) Run(ctx context.Context) {
 	}
 
 	o.flush()
-	if err := o.queue.Close(); err != nil {
-		o.Log.Warn("the queue of events cannot be closed", "error", err)
+	if o.queue != nil {
+		if err := o.queue.Close(); err != nil {
+			o.Log.Warn("the queue of events cannot be closed", "error", err)
+		}
 	}
 	o.mu.Lock()
-	o.dropLocked("the server stopped", o.buffered)
-	if !o.durable {
-		o.dropLocked("the server stopped", o.queued)
-	}
+	o.dropLocked("the server stopped", o.buffer.Size)
 	o.mu.Unlock()
 	o.report()
 }

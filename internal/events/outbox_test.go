@@ -397,35 +397,64 @@ func TestAFileThatIsCutWhileInUseIsAnError(t *testing.T) {
 	}
 }
 
-// A brokenQueue fails every update while it is told to.
+// A brokenQueue fails every update while it is told to, as on a full disk.
 type brokenQueue struct {
-	memoryQueue
+	Queue
 	broken atomic.Bool
 }
 
 func (q *brokenQueue) Update(remove, add []Message) (Size, error) {
-	if q.broken.Load() {
+	if q.broken.Load() && len(remove)+len(add) > 0 {
 		return Size{}, errors.New("no space left")
 	}
-	return q.memoryQueue.Update(remove, add)
+	return q.Queue.Update(remove, add)
 }
 
-func TestAQueueThatFailsForAWhileLosesAndRepeatsNothing(t *testing.T) {
+func keepInBrokenQueue(t *testing.T, o *Outbox) *atomic.Bool {
+	file, err := OpenFile(filepath.Join(t.TempDir(), "queue"), slog.Default())
+	require.NoError(t, err)
+	queue := &brokenQueue{Queue: file}
+	o.Keep(queue, 1<<30)
+	return &queue.broken
+}
+
+func TestAQueueThatFailsForAWhileHoldsUpLosesAndRepeatsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, queue := newReceiver(http.StatusOK), &brokenQueue{}
+		r := newReceiver(http.StatusOK)
 		r.takes = time.Second
 		o := r.outbox("a")
-		o.Keep(queue, 1<<20)
+		broken := keepInBrokenQueue(t, o)
 		stop := start(o.Run)
-		time.Sleep(time.Second / 2)
-		queue.broken.Store(true)
+		time.Sleep(time.Second / 2) // the queue cannot be told that this one has arrived
+		broken.Store(true)
 		o.add([]byte("b"))
 		time.Sleep(time.Minute)
-		queue.broken.Store(false)
+		accepted, _ := r.seen()
+		assert.Equal(t, []string{"a", "b"}, accepted)
+
+		o.add([]byte("c"))
+		time.Sleep(time.Second / 2) // this one goes into the queue during its try
+		broken.Store(false)
+		o.add([]byte("d"))
+		time.Sleep(time.Minute)
+		assert.Zero(t, o.Waiting())
+		stop()
+		assert.Equal(t, []string{"a", "b", "c", "d"}, r.accepted)
+		assert.Contains(t, r.log.String(), "no space left")
+	})
+}
+
+func TestABulkChangeLosesNothingToAQueueThatFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newReceiver(http.StatusOK)
+		r.takes = 10 * time.Millisecond
+		o := r.outbox()
+		keepInBrokenQueue(t, o).Store(true)
+		stop := start(o.Run)
+		sent := bulk(t, o)
 		time.Sleep(time.Minute)
 		stop()
-		assert.Equal(t, []string{"a", "b"}, r.accepted)
-		assert.Contains(t, r.log.String(), "no space left")
+		assert.True(t, slices.Equal(sent, r.accepted), "all, once and in order")
 	})
 }
 

@@ -48,7 +48,7 @@ func (s *Size) grow(sign int, messages ...Message) {
 	}
 }
 
-// A Queue keeps messages in the order of their keys. It gets one call at a time.
+// A Queue keeps messages beyond the process, in the order of their keys. It gets one call at a time.
 type Queue interface {
 	// Update removes and adds messages, all or none, and returns the size of what
 	// then waits. It is called several times a second, also with nothing to do.
@@ -58,31 +58,35 @@ type Queue interface {
 	Close() error
 }
 
-type memoryQueue struct {
+// A buffer keeps messages in memory, in the order of their keys.
+type buffer struct {
 	messages []Message
-	size     Size
+	Size
 }
 
-func byKey(a, b Message) int { return strings.Compare(a.Key, b.Key) }
+func (b *buffer) search(key string) (place int, found bool) {
+	return slices.BinarySearchFunc(b.messages, key, func(m Message, key string) int { return strings.Compare(m.Key, key) })
+}
 
-func (q *memoryQueue) Update(remove, add []Message) (Size, error) {
-	if len(remove)+len(add) == 0 {
-		return q.size, nil
+func (b *buffer) add(messages ...Message) {
+	for _, m := range messages {
+		i, _ := b.search(m.Key)
+		b.messages = slices.Insert(b.messages, i, m)
+		b.grow(+1, m)
 	}
-	q.messages = slices.DeleteFunc(q.messages, func(m Message) bool {
-		_, found := slices.BinarySearchFunc(remove, m, byKey) // they are in the order that Due gave
-		return found
-	})
-	q.messages = append(q.messages, add...)
-	slices.SortFunc(q.messages, byKey)
-	q.size.grow(-1, remove...)
-	q.size.grow(+1, add...)
-	return q.size, nil
 }
 
-func (q *memoryQueue) Due(now time.Time, n int) ([]Message, error) {
-	due, _ := slices.BinarySearchFunc(q.messages, Message{Key: KeyAfter(now)}, byKey)
-	return slices.Clone(q.messages[:min(due, n)]), nil
+// remove reports whether m was there. It closes the gap from the front, near which messages leave.
+func (b *buffer) remove(m Message) bool {
+	i, found := b.search(m.Key)
+	if found {
+		copy(b.messages[1:], b.messages[:i])
+		b.messages[0] = Message{}
+		b.messages = b.messages[1:]
+		b.grow(-1, m)
+	}
+	return found
 }
 
-func (q *memoryQueue) Close() error { return nil }
+// first returns a copy of up to n messages.
+func (b *buffer) first(n int) []Message { return slices.Clone(b.messages[:min(n, len(b.messages))]) }
