@@ -26,6 +26,19 @@ func TestANodeThatLacksADomainNeverServesAnothersLinksThere(t *testing.T) {
 	}
 }
 
+func TestTheOwnersThatAKeyFileLeftEndLocalMode(t *testing.T) {
+	valkey := valkeytest.Start(t)
+	main, keys := nodeOf(valkey.URL(), "us:"), apitest.NewKeys(t)
+	node := apitest.Start(t, main, "-keys", keys.File)
+	node.As(keys.Alice).Create("https://example.com/")
+	node.Stop()
+	db := valkeytest.Open(t, valkey.URL(), "us:")
+	for _, kind := range []string{"named:keys", "named:first-key"} { // which the releases did not write
+		assert.Equal(t, "1", valkey.Do("DEL", db.Spread(kind)))
+	}
+	apitest.Start(t, main).Get("/api/v1/backup").Refused(http.StatusUnauthorized, "unauthorized")
+}
+
 func TestOneNodesKeysHoldForAll(t *testing.T) {
 	main := nodeOf(valkeytest.Start(t).URL(), "us:")
 	first := apitest.Start(t, main, "-public").AsFirst()

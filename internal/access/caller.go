@@ -18,8 +18,8 @@ import (
 // PublicOwner owns the links that were made without a key.
 const PublicOwner = "public"
 
-// adminOwner is the owner in local mode, and of the first key.
-const adminOwner = "admin"
+// AdminOwner is the owner in local mode, and of the first key.
+const AdminOwner = "admin"
 
 // A Caller is whoever sent a request.
 type Caller struct {

@@ -112,7 +112,7 @@ func (g *Guard) Identify(r *http.Request, cookie bool) (Caller, error) {
 		}
 	}
 	if local {
-		return caller.as(adminOwner, Admin), nil
+		return caller.as(AdminOwner, Admin), nil
 	}
 	return g.proxyUser(r, caller)
 }

@@ -51,7 +51,7 @@ func FirstKey(ctx context.Context, records Records) (keys *Keys, fresh string, e
 		fresh = ""
 	}
 	keys = new(Keys)
-	keys.put(entry{hash: hash, owner: adminOwner, role: Admin, source: FromStart})
+	keys.put(entry{hash: hash, owner: AdminOwner, role: Admin, source: FromStart})
 	return keys, fresh, nil
 }
 

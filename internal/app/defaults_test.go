@@ -3,15 +3,22 @@ package app_test
 import (
 	"bytes"
 	"context"
+	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"example.com/urlshort/internal/app"
 	"example.com/urlshort/internal/http/server"
+	"example.com/urlshort/internal/storage/journal"
+	"example.com/urlshort/internal/storage/journal/disk"
 	"example.com/urlshort/internal/testkit/apitest"
+	"example.com/urlshort/internal/testkit/storetest"
+	"example.com/urlshort/store"
 )
 
 // startAndStop returns how a server ends that is stopped once it is ready, and all that it said.
@@ -59,6 +66,38 @@ func TestStoredKeysEndLocalMode(t *testing.T) {
 	srv = apitest.Start(t, run, "-data", dir)
 	srv.Get("/api/v1/backup").Refused(http.StatusUnauthorized, "unauthorized")
 	assert.Equal(t, http.StatusOK, srv.As(key).Get("/api/v1/backup").Status)
+}
+
+// ownedBy returns a data directory as a release left it that only ever ran with -keys: links, and no key.
+func ownedBy(t *testing.T, owners ...string) string {
+	dir := t.TempDir()
+	data, err := journal.Open(disk.Path(dir), slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	links := store.New(store.Options{Journal: data})
+	require.NoError(t, data.Load(journal.State{Links: links}))
+	for i, owner := range owners {
+		_, err := storetest.Add(links, store.Link{Code: fmt.Sprint("link", i), Kind: store.Alias, Owner: owner, Settings: store.Settings{URL: "https://example.com/"}}, store.Claim{})
+		require.NoError(t, err)
+	}
+	require.NoError(t, data.Close())
+	return dir
+}
+
+func TestTheOwnersThatAKeyFileLeftEndLocalMode(t *testing.T) {
+	dir := ownedBy(t, "admin", "alice", "admin")
+	srv := apitest.Start(t, run, "-data", dir)
+	srv.Get("/api/v1/backup").Refused(http.StatusUnauthorized, "unauthorized")
+	assert.Equal(t, http.StatusNoContent, srv.AsFirst().Do(http.MethodDelete, "/api/v1/urls/link1", "").Status)
+	srv.Stop()
+	apitest.Start(t, run, "-data", dir).Get("/api/v1/backup").Refused(http.StatusUnauthorized, "unauthorized")
+}
+
+func TestOwnersThatLocalModeBringsDoNotEndIt(t *testing.T) {
+	dir := ownedBy(t, "admin")
+	srv := apitest.Start(t, run, "-data", dir)
+	assert.Contains(t, srv.Do(http.MethodPost, "/api/v1/bulk", `{"codes":["link0"],"owner":"bob"}`).Body, `"changed":1`)
+	srv.Stop()
+	assert.Equal(t, http.StatusOK, apitest.Start(t, run, "-data", dir).Get("/api/v1/backup").Status)
 }
 
 func TestAKeyFileEndsTheFirstKeyForGood(t *testing.T) {
