@@ -94,10 +94,15 @@ func (f *File) means(heading string) bool {
 
 var (
 	secretWords = regexp.MustCompile(`pass[ _-]?(w|ord|code|phrase|key)|pwd|psw|pword|secret|prot[eé][cg]|private|restricted|confidential|encrypted|` +
-		`(access|unlock|pin|security)[ _-]?(code|key)|(requires?|needs?)[ _-]?(login|auth)|(login|auth[a-z]*)[ _-]?required|(^|[^a-z])(pw|pin|pass)($|[^a-z])|` +
-		`kennwort|geschützt|geheim|zugangscode|mot de passe|contrase[ñn]a|senha|parola|wachtwoord|lösenord|adgangskode|salasana|has[łl]o|heslo|jelszó|şifre|пароль|密[码碼]|パスワード|비밀번호`)
-	flagWords = regexp.MustCompile(`^(has|is)|protect|private|restricted|required`)
-	wordBreak = regexp.MustCompile(`([a-z])(P)`) // as in userPIN
+		`(access|unlock|pin|security)[ _-]?(code|key)|(requires?|needs?)[ _-]?(login|auth)|(login|auth[a-z]*)[ _-]?required|authenticat|authori[sz]ation|paywall|` +
+		`(^|[^a-z])(is|has)?(pw|pin|pass|lock|locked|gated|guarded|secured|o?auth|sso|otp|[2m]fa)($|[^a-z])|` +
+		`gesperrt|verrouill|bloquead|kennwort|geschützt|geheim|zugangscode|mot de passe|contrase[ñn]a|senha|parola|wachtwoord|lösenord|adgangskode|salasana|has[łl]o|heslo|jelszó|şifre|пароль|密[码碼]|パスワード|비밀번호`)
+	flagWords = regexp.MustCompile(`^(has|is)|protect|private|restricted|required|locked|auth(entication)?$`)
+	wordBreak = regexp.MustCompile(`([a-z])([ALP])`) // as in userPIN
+	// These headings may mean anything, unless their cell is a yes.
+	accessWords = regexp.MustCompile(`login|signin|secur|internal|hidden|(members?|staff|team|invite)only`)
+	// closedWords are what a cell calls a link that is not open to all, under any heading.
+	closedWords = regexp.MustCompile(`(?i)^(private|locked|restricted|confidential|protected|password([ _-]?protected)?|(login|auth)[ _-]?required|(members|staff|team|invite)[ _-]?only)$`)
 	// filledMember finds the keys in a JSON text whose values are other than null, false, 0 and empty.
 	filledMember = regexp.MustCompile(`"([^"]{1,100})"\s*:\s*([t1-9]|"[^"]|\{\s*"|\[\s*[^\s\]])`)
 )
@@ -106,6 +111,14 @@ var (
 func speaksOfSecrets(heading string) bool {
 	words := strings.ToLower(wordBreak.ReplaceAllString(heading, "$1 $2"))
 	return secretWords.MatchString(strings.ReplaceAll(words, "secretar", ""))
+}
+
+// hintsAtGuard reports whether a cell says, with its heading or alone, that a link was not open to all.
+func (c *column) hintsAtGuard(cell string) bool {
+	if c.name == "public" || c.name == "ispublic" {
+		return isNo(plainValue(cell))
+	}
+	return c.asksAccess && isYes(plainValue(cell)) || closedWords.MatchString(trim(cell)) || nestsSecret(cell)
 }
 
 // nestsSecret reports whether a cell is JSON in which such a key has a value, at any depth.

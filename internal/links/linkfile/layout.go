@@ -154,6 +154,8 @@ func (f *File) suits(b *binding, c *column) bool {
 	switch {
 	case b.Name == "redirectStatus" && c.name != "redirectstatus" && !c.most(isStatus):
 		return false
+	case b.Name == "locked" && (c.heading != b.Name || !slices.Contains(f.headings(), "longUrl")): // in others' words it is a guard
+		return false
 	case b.Kind == field.JSON && len(c.sample) > 0 && !slices.ContainsFunc(c.sample, func(v string) bool { return v[0] == '[' }): // "split" may be a campaign's
 		return false
 	}

@@ -226,6 +226,25 @@ func TestHeadingsThatSpeakOfSecrets(t *testing.T) {
 	}
 }
 
+func TestAGuardIsKnownByItsHeadingOrItsValue(t *testing.T) {
+	opts := options()
+	opts.Fields = field.NewSchema(field.Locked())
+	for file, closed := range map[string]bool{
+		"url,Locked\n@a,yes": true, "url,locked\n@a,1": true, "longUrl,isLocked\n@a,true": true, "url,Auth\n@a,yes": true, "url,basicAuth\n@a,ann:x": true,
+		"url,SSO\n@a,x": true, "url,Login\n@a,Yes": true, "url,Members only\n@a,1": true, "url,Public\n@a,no": true,
+		"url,Who sees it\n@a,Private": true, "url,Status\n@a,Password protected": true,
+		"url,Locked\n@a,no": false, "url,Auth\n@a,none\n@b,basic": false, "url,Unlocked\n@a,yes": false, "url,Public\n@a,yes": false,
+		"url,Archived\n@a,yes": false, "url,Title\n@a,Private": false, "longUrl,locked\n@a,true": false,
+	} {
+		f, err := Read(strings.NewReader(expand(file)), opts)
+		require.NoError(t, err, file)
+		assert.Equal(t, closed, slices.Collect(f.Records())[0].Link.Disabled, file)
+	}
+	f, err := Read(strings.NewReader(expand("Goes to,locked\n@a,yes")), opts)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"longUrl", "Locked"}, f.Header(), "a failed row must come back closed")
+}
+
 func TestTimesThatNameTheirZoneTellTheOrder(t *testing.T) {
 	zone, err := time.LoadLocation("America/New_York")
 	require.NoError(t, err)

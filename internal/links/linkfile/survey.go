@@ -233,6 +233,8 @@ func (f *File) Header() []string {
 	for i, c := range f.columns {
 		if b := c.field; b != nil && !c.guards && b != f.password && (!knownNames[c.name] || f.opts.Columns[b.Name] != "") {
 			headings[i] = b.Name
+		} else if b == f.secret && c.heading == "locked" { // which beside longUrl would be no guard
+			headings[i] = "Locked"
 		}
 	}
 	return headings

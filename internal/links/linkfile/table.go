@@ -46,6 +46,7 @@ type column struct {
 	field         *binding // nil if it is not read
 	guards        bool     // its heading speaks of secrets
 	passwords     bool     // and it holds more than yes and no
+	asksAccess    bool     // its heading has one of accessWords
 }
 
 // A row is the cells of one link, by their column's index.
@@ -60,6 +61,7 @@ type row struct {
 // addColumn adds a column. One without a heading is known by its number.
 func (t *table) addColumn(heading string) *column {
 	c := &column{index: len(t.columns), name: columnName(heading), guards: speaksOfSecrets(heading)}
+	c.asksAccess = accessWords.MatchString(c.name)
 	c.heading = cmp.Or(fmt.Sprintf("%.100s", trim(heading)), strconv.Itoa(c.index+1))
 	t.columns = append(t.columns, c)
 	return c
