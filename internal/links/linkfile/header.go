@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"example.com/urlshort/shortener"
 )
@@ -62,7 +63,7 @@ func (f *File) topOf(rows iter.Seq[row]) (t top) {
 	}
 	worded := func(r row) bool {
 		words := countOf(r.cells, isHeading)
-		return overURLs(r, isHeading) && !isRemark(r.cells[0]) && words > 1 && (2*words > countOf(usual.cells, isFilled) || countOf(r.cells, f.means) > 1)
+		return overURLs(r, isHeading) && !isRemark(r.cells[0]) && !f.isLike(r, t.links) && words > 1 && (2*words > countOf(usual.cells, isFilled) || countOf(r.cells, f.means) > 1)
 	}
 	i := slices.IndexFunc(above, named)
 	t.known = i >= 0
@@ -80,6 +81,19 @@ func (f *File) topOf(rows iter.Seq[row]) (t top) {
 	}
 	t.width = len(usual.cells)
 	return t
+}
+
+// isLike reports whether a line is a link's row that lacks its URL, as "a,soon" above "b,https://…" is.
+// It has no known heading, and its first other cell is spelled like a code below it.
+func (f *File) isLike(r row, links []row) bool {
+	if slices.ContainsFunc(r.cells, f.means) || slices.ContainsFunc(r.cells, speaksOfSecrets) {
+		return false
+	}
+	return slices.ContainsFunc(links, func(link row) bool {
+		i := max(slices.IndexFunc(link.cells, func(cell string) bool { return !isURL(cell) }), 0)
+		code, below := r.at(i), link.at(i)
+		return smallCode.MatchString(code) && smallCode.MatchString(below) && strings.ContainsFunc(code, unicode.IsDigit) == strings.ContainsFunc(below, unicode.IsDigit)
+	})
 }
 
 // inheritGuards fills a header's blanks with the headings above them that speak of
@@ -104,6 +118,7 @@ var (
 	secondURL   = regexp.MustCompile(`(?i)\shttps?://`)
 	secondCell  = regexp.MustCompile(`(?i)\s|^[^?#]*[;,|]https?://`)
 	placeholder = regexp.MustCompile(`^(tb[acd]|to ?do|\?+|)$`)
+	smallCode   = regexp.MustCompile(`^/?[\p{Ll}\d][\pL\d_/-]*$`) // a heading nearly always has a capital
 	formulaFail = regexp.MustCompile(`^#(N/A|NAME\?|[A-Z/0]+!)?$`)
 )
 

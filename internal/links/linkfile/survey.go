@@ -140,10 +140,14 @@ func (f *File) Doubt() string {
 		return "the file is one page of several"
 	case len(f.strays) > 0:
 		return "the URLs under " + list(f.strays) + " were not read"
-	case f.unnamed && f.headerLine != 0 && f.opts.HeaderLine == nil:
+	case f.guessedHeader():
 		return fmt.Sprintf("line %d has no known heading, and may be a link; %s", f.headerLine, f.say("give headerLine", "choose the header's line"))
 	}
 	return ""
+}
+
+func (f *File) guessedHeader() bool {
+	return f.unnamed && f.headerLine != 0 && f.opts.HeaderLine == nil
 }
 
 // Codes yields the first stored code of each of those rows. It is for use before Records.
@@ -264,6 +268,8 @@ func (f *File) Warnings() []Warning {
 	ignored := f.Summary().Ignored
 	warn(f.total > f.count, "more_pages", "The file has %d of %d links, by its own word. Fetch the other pages too.", f.count, f.total)
 	warn(f.total == 0 && f.hasNext, "more_pages", "The file says that it has a next page. Fetch the other pages too.")
+	warn(f.guessedHeader(), "header_guessed", "Line %d has no known heading, and was taken for the header. If it is a link's row, %s.",
+		f.headerLine, f.say("add headerLine=0", "set the header's line to 0"))
 	warn(f.newKeys > 0 && len(f.columns) > 1, "new_keys", "No code was found for %s. Each gets a new key, so an old short link to it will not work. If a column has the codes, %s.",
 		count(f.newKeys, "row"), f.say("name it with columns=code:HEADING", "choose it"))
 	warn(len(ignored) > 0, "ignored_columns", "These columns were not read: %s. If one of them matters, %s.",
