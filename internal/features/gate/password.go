@@ -11,6 +11,9 @@ import (
 	"strconv"
 
 	"golang.org/x/text/unicode/norm"
+
+	"example.com/urlshort/internal/features/field"
+	"example.com/urlshort/store"
 )
 
 // rounds is what OWASP advises for PBKDF2 with SHA-256. A hash that is hard on
@@ -60,4 +63,10 @@ func (h hash) of(password string) []byte {
 
 func (h hash) matches(password string) bool {
 	return subtle.ConstantTimeCompare(h.of(password), h.sum) == 1
+}
+
+// Opens reports whether l has this password. It counts no try, so it is only for the link's owner.
+func Opens(l store.Link, password string) bool {
+	h, ok := parseHash(l.Extras.Get(field.TagPassword))
+	return ok && h.matches(password)
 }

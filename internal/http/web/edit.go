@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/urlshort/internal/features/field"
+	"example.com/urlshort/internal/features/gate"
 	"example.com/urlshort/internal/features/history"
 	"example.com/urlshort/internal/http/server"
 	"example.com/urlshort/internal/links"
@@ -53,7 +54,15 @@ func (s *Site) edit(w http.ResponseWriter, r *server.Request, f form) error {
 		err = s.apply(w, r, links.Edit, links.Request{Change: change, If: unopposed}, page.Link.Back, "saved")
 	}
 	if errors.Is(err, links.ErrNoMatch) {
-		err = f.explainConflicts(r, change)
+		var l links.Link
+		if l, err = r.OwnLink(r.Code()); err != nil {
+			return err
+		}
+		if f.values.Get("password") != "" && gate.Opens(l, f.values.Get("password")) { // as a second click finds it
+			f.values.Del("password")
+			return s.edit(w, r, f)
+		}
+		err = f.explainConflicts(r.Fields(), l, change)
 	}
 	if err == nil {
 		return nil

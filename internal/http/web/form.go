@@ -85,7 +85,7 @@ func settingsForm(v field.View, zone *time.Location) form {
 	digests := url.Values{}
 	for _, in := range v.Fields.With(field.Settable) {
 		f.values.Set(in.Name, shown(in, v.Link, zone))
-		digests.Set(in.Name, digest(f.get(in.Name)))
+		digests.Set(in.Name, seen(in, v.Link, zone))
 	}
 	f.spread(v.Link, zone)
 	f.values.Set("tagsWas", f.get("tags"))

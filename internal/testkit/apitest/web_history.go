@@ -175,6 +175,24 @@ func (s *Suite) TestAStaleFormLosesNobodysWork() {
 	s.Contains(inputsOf(browser.submit("/-/links/x/edit", append(typed, "title", "Too late")...)), "Too late")
 }
 
+// TestAStaleFormAsksAboutANewPassword replaces and removes one that a colleague has set, and presses Save twice.
+func (s *Suite) TestAStaleFormAsksAboutANewPassword() {
+	srv := s.start()
+	srv.Create(`{"longUrl":"https://example.com/","alias":"x","password":"old"}`)
+	browser := srv.browser().With("Content-Type", "application/x-www-form-urlencoded")
+	opened := inputsOf(browser.Get("/-/links/x/edit"))
+	srv.Patch("x", `{"password":"theirs"}`)
+
+	s.Equal(http.StatusConflict, browser.submit("/-/links/x/edit", append(opened, "removePassword", "on")...).Status)
+	asked := browser.submit("/-/links/x/edit", append(opened, "password", "mine")...)
+	s.Regexp(`id="password-error"[^<]*Meanwhile`, asked.Body)
+	s.Equal(http.StatusSeeOther, browser.submit("/x", "password", "theirs").Status)
+	for range 2 {
+		s.Contains(s.then(browser, browser.submit("/-/links/x/edit", append(inputsOf(asked), "password", "mine")...)).Body, "Saved")
+	}
+	s.Equal(http.StatusSeeOther, browser.submit("/x", "password", "mine").Status)
+}
+
 // TestAStaleFormAsksAboutANewSplit changes a destination that a colleague's split has put out of use.
 func (s *Suite) TestAStaleFormAsksAboutANewSplit() {
 	srv := s.start()
