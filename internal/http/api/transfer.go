@@ -11,6 +11,7 @@ import (
 	"example.com/urlshort/internal/http/server"
 	"example.com/urlshort/internal/links"
 	"example.com/urlshort/internal/links/linkfile"
+	"example.com/urlshort/internal/links/sheet"
 	"example.com/urlshort/internal/links/transfer"
 	"example.com/urlshort/shortener"
 )
@@ -26,7 +27,7 @@ var ExportParams = append([]string{"format"}, links.FilterNames...)
 func TransferRoutes(importer *transfer.Importer) []server.Route {
 	return []server.Route{
 		{Method: http.MethodPost, Path: "/api/v1/import", Params: transfer.ParamNames, Need: server.NeedKey, Handle: Import(importer, false)},
-		{Method: http.MethodGet, Path: "/api/v1/export", Params: ExportParams, Need: server.NeedKey, Handle: Export},
+		{Method: http.MethodGet, Path: "/api/v1/export", Params: ExportParams, Need: server.NeedKey, Handle: Export(false)},
 	}
 }
 
@@ -68,27 +69,32 @@ func refuseFile(w http.ResponseWriter, err error) error {
 	}{p, unreadable.Read})
 }
 
-// Export answers with the links that the request's filter matches, the oldest first, so that an import keeps the order.
-func Export(w http.ResponseWriter, r *server.Request) error {
-	query := r.URL.Query()
-	filter, err := r.FilterOf(query)
-	if err != nil {
-		return err
+// Export returns the handler that answers with the links that the request's filter matches,
+// the oldest first, so that an import keeps the order.
+func Export(onPage bool) server.Handler {
+	return func(w http.ResponseWriter, r *server.Request) error {
+		filter, err := r.Filter()
+		if err != nil {
+			return err
+		}
+		matches := r.Links.All(r.Context(), links.Query{Caller: r.Caller.Caller, Filter: filter, OldestFirst: true})
+		return WriteExport(w, r, cmp.Or(r.URL.Query().Get("format"), "csv"), onPage, matches)
 	}
-	matches := r.Links.All(r.Context(), links.Query{Caller: r.Caller.Caller, Filter: filter, OldestFirst: true})
-	return WriteExport(w, r, cmp.Or(query.Get("format"), "csv"), matches)
 }
 
 // ExportAll answers with all the caller's links, in a form that an import takes back.
 func ExportAll(w http.ResponseWriter, r *server.Request) error {
-	return WriteExport(w, r, "jsonl", r.Links.All(r.Context(), links.Query{Caller: r.Caller.Caller, OldestFirst: true}))
+	return WriteExport(w, r, "jsonl", false, r.Links.All(r.Context(), links.Query{Caller: r.Caller.Caller, OldestFirst: true}))
 }
 
 // WriteExport answers with links, which must be the caller's, as a file of one of transfer.Formats.
-func WriteExport(w http.ResponseWriter, r *server.Request, name string, chosen iter.Seq2[links.Link, error]) error {
+func WriteExport(w http.ResponseWriter, r *server.Request, name string, onPage bool, chosen iter.Seq2[links.Link, error]) error {
 	format, ok := transfer.Formats[name]
 	if !ok {
 		return shortener.Errorf(shortener.InvalidField, "format", "format must be csv, jsonl or qr.")
+	}
+	if onPage && name == "csv" {
+		format.Mark = sheet.Mark
 	}
 	w.Header().Set("Content-Type", format.MediaType)
 	w.Header().Set("Content-Disposition", `attachment; filename="`+format.FileName+`"`)

@@ -57,7 +57,7 @@ func (h Reports) newCSV(w http.ResponseWriter, r *server.Request, over clicks.Ra
 	f.columns = len(header) - 1
 	if h.ForPeople {
 		f.columns++
-		f.pending = []byte("\uFEFF")
+		f.pending = []byte(sheet.Mark)
 	}
 	f.addRow(header...)
 	return f

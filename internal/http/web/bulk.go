@@ -278,7 +278,7 @@ func (s *Site) download(w http.ResponseWriter, r *server.Request, f form) error 
 	if err != nil {
 		return err
 	}
-	return api.WriteExport(w, r, r.URL.Query().Get("format"), selected(r, sel, true))
+	return api.WriteExport(w, r, r.URL.Query().Get("format"), true, selected(r, sel, true))
 }
 
 // checkSettings says what the service would say of these settings, so that a form is refused before any link is touched.

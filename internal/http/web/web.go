@@ -109,7 +109,7 @@ func (s *Site) Routes() []server.Route {
 	page(post, teamPath+"/:id/revoke", server.NeedAdmin, s.revokeKey)
 	page(get, "/-/transfer", server.NeedKey, s.transfer)
 	page(post, "/-/import", server.NeedKey, api.Import(s.opts.Importer, true), transfer.ParamNames...)
-	page(get, "/-/export", server.NeedKey, api.Export, api.ExportParams...)
+	page(get, "/-/export", server.NeedKey, api.Export(true), api.ExportParams...)
 	if s.opts.Reporter != nil {
 		page(get, reportsPath, server.NeedKey, s.reportsPage)
 		page(get, "/-/links/:code/clicks", server.NeedKey, s.linkCSV)

@@ -7,6 +7,9 @@ import (
 	"unicode/utf8"
 )
 
+// Mark begins a file that is for people. Without it, Excel garbles whatever is not ASCII.
+const Mark = "\uFEFF"
+
 // AppendRow appends one line of guarded cells, of which there must be at least
 // one. It quotes more than encoding/csv does: a spreadsheet may also split at a
 // semicolon or a tab, and so find a formula in the middle of a cell.

@@ -25,14 +25,15 @@ const (
 // A Format is a kind of file that links are exported as.
 type Format struct {
 	MediaType, FileName string
+	Mark                string // goes before the first line
 	write               func(io.Writer, Requester, field.Schema, iter.Seq2[shortener.Link, error]) error
 }
 
 // Formats are those of an export, by name.
 var Formats = map[string]Format{
-	"csv":   {"text/csv; charset=utf-8", "links.csv", writeLines("csv")},
-	"jsonl": {"application/x-ndjson", "links.jsonl", writeLines("jsonl")},
-	"qr":    {"application/zip", "qr-codes.zip", writeQRCodes},
+	"csv":   {"text/csv; charset=utf-8", "links.csv", "", writeLines("csv")},
+	"jsonl": {"application/x-ndjson", "links.jsonl", "", writeLines("jsonl")},
+	"qr":    {"application/zip", "qr-codes.zip", "", writeQRCodes},
 }
 
 // Export writes links, which must be the caller's. A viewer learns only that a link has a password.
@@ -48,6 +49,7 @@ func (f Format) Export(w io.Writer, r Requester, caller access.Caller, links ite
 		}
 	}
 	out := bufio.NewWriterSize(w, bufferSize)
+	_, _ = out.WriteString(f.Mark) // only buffered
 	if err := f.write(out, r, fields, links); err != nil {
 		return err
 	}

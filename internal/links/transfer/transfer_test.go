@@ -50,7 +50,7 @@ func newFixture() *fixture {
 		Links: service.Service, Reserve: f.reserve,
 		Routes: append(api.TransferRoutes(transfer.NewImporter(service.Service, nil)),
 			server.Route{Method: http.MethodGet, Path: "/-/chosen", Need: server.NeedKey, Handle: func(w http.ResponseWriter, r *server.Request) error {
-				return api.WriteExport(w, r, r.URL.Query().Get("format"), func(yield func(shortener.Link, error) bool) {
+				return api.WriteExport(w, r, r.URL.Query().Get("format"), false, func(yield func(shortener.Link, error) bool) {
 					slices.Values(f.chosen)(func(l shortener.Link) bool { return yield(l, nil) })
 				})
 			}}),

@@ -119,3 +119,20 @@ func (s *Suite) TestPageChangesOnlyOnesOwn() {
 	s.Equal(http.StatusSeeOther, bob.confirm([]string{"action", "delete", "all", "on"}).Status)
 	s.Equal(hers, srv.As(keys.Alice).view("hers"))
 }
+
+// TestPageExportsForExcel checks that its CSV alone has a byte-order mark, and that an import takes that back.
+func (s *Suite) TestPageExportsForExcel() {
+	srv := s.start()
+	srv.Create(`{"longUrl":"https://example.com/","alias":"çay"}`)
+	browser, plain := srv.browser(), srv.Get("/api/v1/export").Body
+	s.Regexp(`^code,`, plain)
+	s.Equal("\uFEFF"+plain, browser.Get("/-/export?format=csv").Body)
+	s.Equal("\uFEFF"+plain, browser.submit("/-/bulk/download?format=csv", "all", "on").Body)
+	s.Regexp(`^\{`, browser.Get("/-/export?format=jsonl").Body)
+	s.Equal(1, s.start().importFile("", "\uFEFF"+plain).Imported)
+}
+
+// TestTheTrashIsInNoExport asks for it, since an import would bring its links to life.
+func (s *Suite) TestTheTrashIsInNoExport() {
+	s.start().Get("/api/v1/export?status=deleted").Refused(http.StatusBadRequest, "invalid_field")
+}
