@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -87,8 +88,33 @@ func (s *Site) changes(w http.ResponseWriter, r *server.Request) error {
 	return s.render(w, http.StatusOK, "changes", changesPage{s.frame(r, "links", "Changes"), changes, cursor != "", older, r})
 }
 
-// undo is of the whole change, unless the form names links.
+type undoPage struct {
+	frame
+	Doomed int
+	Held   url.Values // the form that asked
+	Back   string
+}
+
+// undo is of the whole change, unless the form names links. It asks first if it would delete any for good.
 func (s *Site) undo(w http.ResponseWriter, r *server.Request, f form) error {
-	job := links.Job{Undo: history.ID(r.Param("id")), Codes: f.values["code"]}
-	return s.runJob(w, r, job, ownAddress(f.get("next"), changesPath), "undone")
+	job := links.Job{Undo: history.ID(r.Param("id")), Codes: f.values["code"], Reserve: r.Reserve}
+	next := ownAddress(f.get("next"), changesPath)
+	if r.Links.KeepDeleted > 0 || f.Uses("confirmed") {
+		return s.runJob(w, r, job, next, "undone")
+	}
+	server.NewStream(w, r) // lifts the deadline for the answer
+	trial := job
+	trial.DryRun = true
+	trial.If = func(l links.Link) bool {
+		entry, _ := history.Find(l, job.Undo)
+		return entry.Action == history.Restored // as an import counts
+	}
+	doomed, err := r.Links.Bulk(r.Context(), r.Caller, trial)
+	switch {
+	case err != nil && shortener.ReasonOf(err) != shortener.NotFound:
+		return err
+	case doomed.Changed == 0:
+		return s.runJob(w, r, job, next, "undone")
+	}
+	return s.render(w, http.StatusOK, "undo", undoPage{s.frame(r, "links", "Undo"), doomed.Changed, f.values, next})
 }

@@ -135,6 +135,22 @@ func (s *Suite) TestPageHasATrash() {
 	s.Empty(undosIn(without.browser().Get("/-/changes")))
 }
 
+// TestPageAsksBeforeAnUndoDeletesForGood undoes an edit, and then an import, on a server without a trash.
+func (s *Suite) TestPageAsksBeforeAnUndoDeletesForGood() {
+	srv := s.start("-keep-deleted", "0")
+	srv.importFile("", "code,url\na,https://example.com/\nb,https://example.com/\n")
+	srv.Patch("a", `{"title":"New"}`)
+	browser := srv.browser()
+	undos := undosIn(browser.Get("/-/changes"))
+	s.Contains(s.then(browser, browser.submit(undos[0])).Body, "Undid the change to 1 link.")
+
+	asked := browser.submit(undos[1], "next", listPage)
+	s.Contains(asked.Body, "Delete 2 links for good?")
+	s.Equal(http.StatusFound, srv.Get("/b").Status)
+	s.Contains(s.then(browser, browser.submit(undosIn(asked)[0], inputsOf(asked)...)).Body, "Undid the change to 2 links.")
+	s.Equal(http.StatusGone, srv.Get("/b").Status)
+}
+
 // TestPageOffersToRestoreAnAlias types one from the trash into both forms that take an alias.
 func (s *Suite) TestPageOffersToRestoreAnAlias() {
 	keys := NewKeys(s.T())
