@@ -1,4 +1,4 @@
-package client_test
+package app_test
 
 import (
 	"fmt"
@@ -17,7 +17,7 @@ import (
 )
 
 // These tests have servers that misbehave. Those with the real one are in internal/e2e.
-func run(handle http.HandlerFunc, args ...string) (code int, stdout, stderr string) {
+func runClient(handle http.HandlerFunc, args ...string) (code int, stdout, stderr string) {
 	server := httptest.NewServer(handle)
 	defer server.Close()
 	var out, errs strings.Builder
@@ -49,7 +49,7 @@ func TestNoCommandTakesAnotherServersAnswerForSuccess(t *testing.T) {
 		"cut short":      answer(200, `{"items":[`, "Content-Length", "1000", "Content-Type", "application/octet-stream"),
 	} {
 		for _, args := range [][]string{{"shorten", "https://example.com/"}, {"list"}, {"import", file}, {"backup", file}} {
-			code, stdout, stderr := run(handle, args...)
+			code, stdout, stderr := runClient(handle, args...)
 			assert.Equal(t, 1, code, name, args)
 			assert.Empty(t, stdout, name, args)
 			assert.Contains(t, stderr, "urlshort "+args[0]+": ", name)
@@ -64,7 +64,7 @@ func TestNoCommandTakesAnotherServersAnswerForSuccess(t *testing.T) {
 func TestAnImportShowsWhatWasReadAndTakesFlagsAfterTheFile(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(file, []byte("rows"), 0o600))
-	code, stdout, stderr := run(func(w http.ResponseWriter, r *http.Request) {
+	code, stdout, stderr := runClient(func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "dateOrder=dmy&dryRun=true&keepFolder=true", r.URL.RawQuery)
 		answer(200, `{"imported":1,"failed":2,"errors":[{"line":3,"detail":"Bad\u001b[2J."}],"warnings":[{"detail":"Mind it."}],
 			"read":{"format":"csv","charset":"utf-8","columns":{"longUrl":"Dest"},"ignored":["Opens"],"sample":[{"code":"a","longUrl":"https://example.com/"}]}}`)(w, r)
@@ -84,7 +84,7 @@ Dry run: 1 would be imported, 0 skipped, 2 failed. Nothing was changed.
 }
 
 func TestATableKeepsItsColumnsFromPageToPage(t *testing.T) {
-	_, stdout, _ := run(func(w http.ResponseWriter, r *http.Request) {
+	_, stdout, _ := runClient(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Has("cursor") {
 			fmt.Fprint(w, `{"items":[{"shortUrl":"s/a-longer-one","hits":7,"status":"expired","longUrl":"b"}]}`)
 		} else {
@@ -98,21 +98,21 @@ s/a-longer-one  7     expired  b
 }
 
 func TestAListDropsNoFilterInSilence(t *testing.T) {
-	code, _, stderr := run(answer(200, `{"items":[]}`), "list", "-tag", "a", "-tag", "b")
+	code, _, stderr := runClient(answer(200, `{"items":[]}`), "list", "-tag", "a", "-tag", "b")
 	assert.Equal(t, 1, code)
 	assert.Contains(t, stderr, "give -tag only once")
 }
 
 func TestBadArgumentsSendNothing(t *testing.T) {
 	for _, args := range [][]string{{"shorten"}, {"shorten", "a", "b"}, {"list", "-x"}, {"list", "-server", "s.example.com"}, {"health", "x"}} {
-		code, _, _ := run(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }, args...)
+		code, _, _ := runClient(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }, args...)
 		assert.Equal(t, 2, code, args)
 	}
 }
 
 func TestHealthFollowsTheStatus(t *testing.T) {
 	for status, want := range map[int]int{200: 0, 503: 1} {
-		code, _, _ := run(answer(status, ""), "health")
+		code, _, _ := runClient(answer(status, ""), "health")
 		assert.Equal(t, want, code)
 	}
 }

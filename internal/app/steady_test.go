@@ -1,4 +1,4 @@
-package steady
+package app_test
 
 import (
 	"testing"
@@ -6,13 +6,15 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"example.com/urlshort/internal/app/steady"
 )
 
 func TestAJumpIsBelievedOnlyOnceItHasLasted(t *testing.T) {
-	const year = 365 * 24 * time.Hour
+	const year, slack, probation = 365 * 24 * time.Hour, 2 * time.Second, time.Hour
 	synctest.Test(t, func(t *testing.T) {
 		var offset time.Duration
-		now := Clock(func() time.Time { return time.Now().Add(offset) })
+		now := steady.Clock(func() time.Time { return time.Now().Add(offset) })
 		for i, step := range []struct{ pass, offset, want time.Duration }{
 			{2 * probation, 0, 0},
 			{0, year, slack},

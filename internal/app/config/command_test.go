@@ -1,4 +1,4 @@
-package cli_test
+package config_test
 
 import (
 	"errors"
@@ -11,8 +11,7 @@ import (
 	"example.com/urlshort/internal/app/cli"
 )
 
-// Parse has its tests, and its fuzz target, with the server's flags in package config.
-func TestCommand(t *testing.T) {
+func TestASubcommandReadsItsFlagsAndOperand(t *testing.T) {
 	command := cli.Command{Name: "copy", Operand: "FILE", About: "Copies.", Variable: "URLSHORT_DATA", Run: func(c *cli.Call) error {
 		data, rate := c.Flags.String("data", "", ""), c.Flags.Int("rate", 0, "")
 		file, err := c.Parse()

@@ -1,4 +1,4 @@
-package field
+package links_test
 
 import (
 	"encoding/json"
@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/urlshort/internal/features/field"
 	"example.com/urlshort/store"
 )
 
@@ -15,13 +16,13 @@ func FuzzAViewIsJSONThatHoldsItsText(f *testing.F) {
 	f.Add("a\"\\\x00\n\u2028<&>", "[|")
 	f.Fuzz(func(t *testing.T, title, tag string) {
 		title, tag = strings.ToValidUTF8(title, ""), strings.ToValidUTF8(tag, "")+"."
-		v := View{Link: store.Link{Settings: store.Settings{Title: title, Tags: []string{tag, "b"}}}, Fields: NewSchema()}
+		v := field.View{Link: store.Link{Settings: store.Settings{Title: title, Tags: []string{tag, "b"}}}, Fields: field.NewSchema()}
 		var got store.Settings
-		require.NoError(t, json.Unmarshal(v.AppendJSON(nil, Shown), &got))
+		require.NoError(t, json.Unmarshal(v.AppendJSON(nil, field.Shown), &got))
 		assert.Equal(t, v.Settings, got)
 	})
 }
 
 func TestSizeCountsExtras(t *testing.T) {
-	assert.Equal(t, 5, Size(store.Link{Settings: store.Settings{URL: "ab", Extras: store.Extras{}.With(900, "cde")}}))
+	assert.Equal(t, 5, field.Size(store.Link{Settings: store.Settings{URL: "ab", Extras: store.Extras{}.With(900, "cde")}}))
 }
