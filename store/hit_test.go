@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"example.com/urlshort/internal/testkit/effort"
 )
 
 // A slowJournal does something while it records an edit.
@@ -118,7 +120,7 @@ func TestNothingIsMissedWhileRowsMove(t *testing.T) {
 			assert.Len(t, contents(s), len(codes))
 		}
 	})
-	for i := range 2000 {
+	for i := range effort.Repeats(2000) {
 		_, err := edit(s, codes[i%2], func(l *Link) {
 			l.Title = strings.Repeat("x", []int{0, 100, 3 * maxPage}[i%3])
 		})

@@ -14,6 +14,7 @@ import (
 )
 
 func TestBackupFlagsAreChecked(t *testing.T) {
+	t.Parallel()
 	for args, says := range map[string]string{"-backup-dir b": "needs -data", "-backup-every 0": "a second or more", "-backup-keep 0": "from 1"} {
 		exit, output := command(strings.Fields("-addr 127.0.0.1:0 " + args)...)
 		assert.Equal(t, 2, exit)
@@ -22,6 +23,7 @@ func TestBackupFlagsAreChecked(t *testing.T) {
 }
 
 func TestAFirstKeyFileEndsLocalModeAndGetsTheKey(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "key")
 	s := apitest.Start(t, run, "-first-key-file", file)
 	key, err := os.ReadFile(file)

@@ -67,6 +67,7 @@ func useEverything(t *testing.T, s *apitest.Server) (admin *apitest.Server, chec
 const baseURL = "-base-url=https://sho.rt"
 
 func TestEverythingOutlastsARestart(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "data")
 	s, check := useEverything(t, apitest.Start(t, run, baseURL, "-data", dir))
 	assert.Contains(t, s.Get("/metrics").Body, "urlshort_journal_failing 0")
@@ -80,6 +81,7 @@ func TestEverythingOutlastsARestart(t *testing.T) {
 }
 
 func TestBackupAndRestore(t *testing.T) {
+	t.Parallel()
 	for name, data := range map[string]string{"of memory": "", "of a directory": t.TempDir()} {
 		t.Run(name, func(t *testing.T) {
 			s, check := useEverything(t, apitest.Start(t, run, baseURL, "-data", data))
@@ -97,6 +99,7 @@ func TestBackupAndRestore(t *testing.T) {
 }
 
 func TestDamageStopsTheStartUntilRepair(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s := apitest.Start(t, run, "-data", dir)
 	lost, kept := s.Create("https://example.com/lost").Code, s.Create("https://example.com/kept").Code
@@ -123,6 +126,7 @@ func TestDamageStopsTheStartUntilRepair(t *testing.T) {
 
 // The fixture was written by format version 1, and is never to be written anew.
 func TestFirstFormatStillOpens(t *testing.T) {
+	t.Parallel()
 	const (
 		fixture        = "../storage/journal/testdata/v1"
 		fixtureKey     = "usk_kst2vuqwo4ytahy5ouvtr64o7i" // its first admin key
@@ -147,6 +151,7 @@ func TestFirstFormatStillOpens(t *testing.T) {
 }
 
 func TestEveryFieldSurvivesARestartAndABackup(t *testing.T) {
+	t.Parallel()
 	dir, restored := t.TempDir(), t.TempDir()
 	srv := apitest.Start(t, run, "-data", dir)
 	check := srv.SetEveryField()
@@ -159,6 +164,7 @@ func TestEveryFieldSurvivesARestartAndABackup(t *testing.T) {
 }
 
 func TestHistoryAndTheTrashOutlastARestartAndABackup(t *testing.T) {
+	t.Parallel()
 	dir, restored := t.TempDir(), t.TempDir()
 	srv := apitest.Start(t, run, "-data", dir)
 	imported := srv.Do(http.MethodPost, "/api/v1/import", strings.Repeat("https://example.com/\n", 50)).Header.Get("Change-Id")
@@ -183,6 +189,7 @@ func TestHistoryAndTheTrashOutlastARestartAndABackup(t *testing.T) {
 }
 
 func TestWhatIsDeletedForGoodLeavesTheFiles(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	srv := apitest.Start(t, run, "-data", dir)
 	srv.Do(http.MethodDelete, "/api/v1/urls/"+srv.Create("https://example.com/a-secret").Code+"?forGood=true", "")

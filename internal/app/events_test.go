@@ -20,6 +20,7 @@ import (
 )
 
 func TestEventsWaitInTheDataDirectory(t *testing.T) {
+	t.Parallel()
 	var up atomic.Bool
 	bodies := make(chan string, 10)
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -68,6 +69,7 @@ func TestEventsWaitInTheDataDirectory(t *testing.T) {
 }
 
 // The events of each change here are more than this server has memory for.
+// It runs alone, since a server counts the whole process's heap as its own.
 func TestAChangeOfManyLinksAndAStopLoseNoEvent(t *testing.T) {
 	const links = 600
 	var updated, deleted atomic.Int64
@@ -82,9 +84,9 @@ func TestAChangeOfManyLinksAndAStopLoseNoEvent(t *testing.T) {
 	defer receiver.Close()
 	s := apitest.Start(t, run, "-max-memory", "96MiB", "-webhook", receiver.URL, "-webhook-secret", "whsec_"+strings.Repeat("MDEy", 8))
 	for _, letter := range []string{"a", "b"} {
-		file := []byte("code,url\n")
+		var file []byte
 		for i := range links {
-			file = fmt.Appendf(file, "link%d,https://example.com/%s\n", i, strings.Repeat(letter, 4000))
+			file = fmt.Appendf(file, `{"code":"link%d","longUrl":"https://example.com/%s"}`+"\n", i, strings.Repeat(letter, 4000))
 		}
 		s.Do(http.MethodPost, "/api/v1/import?update=true", string(file))
 	}

@@ -22,6 +22,7 @@ type importReport struct {
 }
 
 func TestAnImportCanBeSentAgainAfterARestart(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	send := func() importReport {
 		srv := apitest.Start(t, run, "-data", dir).With("Idempotency-Key", "move-1")
@@ -34,6 +35,7 @@ func TestAnImportCanBeSentAgainAfterARestart(t *testing.T) {
 }
 
 func TestARetriedImportIsNotToldApartByItsPasswords(t *testing.T) {
+	t.Parallel()
 	srv := apitest.Start(t, run).With("Idempotency-Key", "move-1")
 	send := func(password string) apitest.Response {
 		return srv.Do(http.MethodPost, "/api/v1/import", "url,password\nhttps://example.com/a,"+password)
@@ -44,6 +46,7 @@ func TestARetriedImportIsNotToldApartByItsPasswords(t *testing.T) {
 }
 
 func TestAViewerIsOfferedExportAlone(t *testing.T) {
+	t.Parallel()
 	keys := apitest.NewKeys(t)
 	srv := apitest.Start(t, run, "-keys", keys.File)
 	viewer := srv.As(keys.Admin).AddKey(`{"owner":"alice","role":"viewer"}`).Secret
@@ -54,6 +57,7 @@ func TestAViewerIsOfferedExportAlone(t *testing.T) {
 }
 
 func TestAnImportWhoseClientLeavesStillSendsItsEvent(t *testing.T) {
+	t.Parallel()
 	events := make(chan string, 1)
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -90,6 +94,7 @@ func (c leavesWhen) Err() error {
 
 // The keys are those that release 2ed6cbf gave. With others, an import that it began would not go on.
 func TestAnImportThatAReleaseBeganGetsTheSameKeys(t *testing.T) {
+	t.Parallel()
 	srv := apitest.Start(t, run)
 	for i, c := range [][2]string{
 		{"v0er8BON", "https://example.com/a\nhttps://example.com/b\n"},

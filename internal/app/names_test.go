@@ -24,6 +24,7 @@ import (
 )
 
 func TestLinksOutlastTheirDomain(t *testing.T) {
+	t.Parallel()
 	dir, keys := t.TempDir(), apitest.NewKeys(t)
 	var log bytes.Buffer
 	start := func(flag string) *apitest.Server {
@@ -61,6 +62,7 @@ func TestLinksOutlastTheirDomain(t *testing.T) {
 
 // A kill during a hand-over or a delete leaves a link written, and its names not.
 func TestNamesThatWereLeftBehindAreMendedAtTheStart(t *testing.T) {
+	t.Parallel()
 	dir, keys := t.TempDir(), apitest.NewKeys(t)
 	srv := apitest.Start(t, run, "-data", dir, "-keys", keys.File).As(keys.Alice)
 	for _, alias := range []string{"handed", "deleted"} {
@@ -85,6 +87,7 @@ func TestNamesThatWereLeftBehindAreMendedAtTheStart(t *testing.T) {
 }
 
 func TestANameCostsTheDiskTheSameHoweverManyItsLinkHas(t *testing.T) {
+	t.Parallel()
 	srv := apitest.Start(t, run, "-data", t.TempDir())
 	srv.Create(`{"url":"https://example.com/","alias":"docs"}`)
 	metric := func(name string) int {
@@ -103,6 +106,7 @@ func TestANameCostsTheDiskTheSameHoweverManyItsLinkHas(t *testing.T) {
 }
 
 func TestTheHandlerLeavesTheRequestAsItWas(t *testing.T) {
+	t.Parallel()
 	handler, stop, err := apitest.Program().Handler(t.Context(), app.Env{Stderr: t.Output()}, "-base-url", "https://example.com/go", "-public")
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, stop()) }()

@@ -11,6 +11,7 @@ import (
 )
 
 func TestKeysLastAndGoIntoABackup(t *testing.T) {
+	t.Parallel()
 	dir, restored := t.TempDir(), t.TempDir()
 	s := apitest.Start(t, run, baseURL, "-data", dir)
 	first := s.AsFirst()
@@ -33,6 +34,7 @@ func TestKeysLastAndGoIntoABackup(t *testing.T) {
 }
 
 func TestSignInFlagsNeedEachOther(t *testing.T) {
+	t.Parallel()
 	for flag, needs := range map[string]string{"-auth-header": "-trusted-proxy", "-auth-admin": "-auth-header"} {
 		exit, output := command(flag, "Remote-User")
 		assert.Equal(t, 2, exit)

@@ -25,6 +25,7 @@ var run = apitest.Standalone
 // The whole HTTP API, against a running server.
 // TestAPI gives each test a Suite of its own, since suite.Run cannot run them side by side.
 func TestAPI(t *testing.T) {
+	t.Parallel()
 	for method := range reflect.TypeFor[*apitest.Suite]().Methods() {
 		if !strings.HasPrefix(method.Name, "Test") {
 			continue
@@ -39,6 +40,7 @@ func TestAPI(t *testing.T) {
 }
 
 func TestTheREADMEsCurlLinesWorkAsPasted(t *testing.T) {
+	t.Parallel()
 	readme, err := os.ReadFile("../../README.md")
 	require.NoError(t, err)
 	lines := regexp.MustCompile(`(?m)^.*curl .*localhost:8080.*$`).FindAllString(string(readme), -1)
@@ -52,6 +54,7 @@ func TestTheREADMEsCurlLinesWorkAsPasted(t *testing.T) {
 }
 
 func TestTheStartUpMessageHasALineToPaste(t *testing.T) {
+	t.Parallel()
 	srv := apitest.Start(t, run)
 	assert.Contains(t, srv.Stdout, srv.URL)
 	assert.Contains(t, srv.Stdout, "in memory only")
@@ -60,6 +63,7 @@ func TestTheStartUpMessageHasALineToPaste(t *testing.T) {
 }
 
 func TestAFailureToStartIsOneLineWithARemedy(t *testing.T) {
+	t.Parallel()
 	busy := apitest.Start(t, run)
 	for _, c := range []struct {
 		args []string
@@ -80,6 +84,7 @@ func TestAFailureToStartIsOneLineWithARemedy(t *testing.T) {
 }
 
 func TestShutdownFinishesARequestInFlight(t *testing.T) {
+	t.Parallel()
 	srv := apitest.Start(t, run)
 	dial := func(request string) (net.Conn, *bufio.Reader) {
 		conn, err := net.Dial("tcp", "127.0.0.1:"+srv.Port)
@@ -102,6 +107,7 @@ func TestShutdownFinishesARequestInFlight(t *testing.T) {
 }
 
 func TestVersion(t *testing.T) {
+	t.Parallel()
 	for _, arg := range []string{"version", "-version", "--version"} {
 		var stdout bytes.Buffer
 		assert.Zero(t, run(t.Context(), []string{arg}, noEnv, app.Env{Stdout: &stdout}))

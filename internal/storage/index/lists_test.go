@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/urlshort/internal/links"
+	"example.com/urlshort/internal/testkit/effort"
 	"example.com/urlshort/internal/testkit/storetest"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
@@ -128,7 +129,7 @@ func TestCursorNeitherSkipsNorRepeatsAmidCreatesAndDeletes(t *testing.T) {
 	var writers sync.WaitGroup
 	for _, owner := range []shortener.Caller{alice, bob} {
 		writers.Go(func() {
-			for range 2000 {
+			for range effort.Repeats(2000) {
 				assert.NoError(t, f.Delete(t.Context(), known(admin), <-doomed))
 				link, err := f.add(owner, to("https://example.com/"))
 				assert.NoError(t, err)

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/urlshort/internal/testkit/effort"
 	"example.com/urlshort/store"
 )
 
@@ -20,7 +21,7 @@ func members(s *set) []entry { return slices.Collect(s.from(entry{})) }
 
 func TestSetAgreesWithAMap(t *testing.T) {
 	values := []string{"", "a", "sixsix", strings.Repeat("🙂", 80)}
-	for seed := range uint64(12) {
+	for seed := range uint64(effort.Repeats(12)) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		lists, keys := 1+random.IntN(40), uint64(1)<<(3+random.IntN(2)*50)
 		pick := func() entry {

@@ -38,6 +38,7 @@ func assertHasDays(t *testing.T, dir string, days ...int) {
 }
 
 func TestAnArchiveKeepsTheLastThatItMade(t *testing.T) {
+	t.Parallel()
 	data, dir := t.TempDir(), filepath.Join(t.TempDir(), "new")
 	backUp(t, data, dir, 900, 1) // a clock that was wrong
 	backUp(t, data, dir, 2)
@@ -53,6 +54,7 @@ func TestAnArchiveKeepsTheLastThatItMade(t *testing.T) {
 }
 
 func TestOtherDataErodesNoBackup(t *testing.T) {
+	t.Parallel()
 	for name, prepare := range map[string]func(t *testing.T, other, data, dir string){
 		"empty": func(*testing.T, string, string, string) {},
 		"restored": func(t *testing.T, other, _, dir string) {
@@ -75,6 +77,7 @@ func TestOtherDataErodesNoBackup(t *testing.T) {
 }
 
 func TestABackupNeverReplacesAnother(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	backUp(t, t.TempDir(), dir, 1)
 	backUp(t, t.TempDir(), dir, 1)

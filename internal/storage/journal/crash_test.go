@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/urlshort/internal/testkit/effort"
 	"example.com/urlshort/internal/testkit/faulty"
 	"example.com/urlshort/internal/testkit/storetest"
 )
@@ -133,6 +134,7 @@ func (owed *ledger) check(t *testing.T, n *node) {
 
 // everyCall runs test once for each call that the workload makes.
 func everyCall(t *testing.T, test func(t *testing.T, nth int, rng *rand.Rand)) {
+	t.Parallel()
 	calls := 0
 	dir := faulty.New(nil)
 	dir.Fail(func(faulty.Call) bool { calls++; return false })
@@ -147,7 +149,7 @@ func TestPowerCutAtEveryCall(t *testing.T) {
 	everyCall(t, func(t *testing.T, nth int, rng *rand.Rand) {
 		dir := faulty.New(nil)
 		cut := sync.OnceValue(func() []*faulty.Dir {
-			cuts := make([]*faulty.Dir, 20)
+			cuts := make([]*faulty.Dir, effort.Repeats(20))
 			for i := range cuts {
 				cuts[i] = dir.PowerCut(rng)
 			}

@@ -1,0 +1,9 @@
+package links_test
+
+import (
+	"testing"
+
+	"example.com/urlshort/internal/testkit/effort"
+)
+
+func TestMain(m *testing.M) { effort.Main(m) }
