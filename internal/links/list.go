@@ -168,7 +168,7 @@ func (s *Service) pasted(ctx context.Context, q Query) ([]Link, error) {
 
 // fill adds to links up to the limit from beyond a place, and returns the cursor for the rest.
 func (s *Service) fill(ctx context.Context, q Query, links []Link, place string, oldestFirst bool) (_ []Link, rest string, err error) {
-	held := holding{reserve: q.Reserve}
+	var held holding
 	var full bool
 	var refusal error
 	rest, err = s.walk(ctx, q, Span{Cursor: place, OldestFirst: oldestFirst, Expect: q.Limit + 1}, func(l Link) bool {
@@ -178,7 +178,7 @@ func (s *Service) fill(ctx context.Context, q Query, links []Link, place string,
 		full = len(links) == q.Limit // only a link too many shows that there is another page
 		if !full {
 			links = append(links, l)
-			refusal = held.add(l)
+			refusal = held.add(l, q.Reserve)
 		}
 		return !full && refusal == nil
 	})
@@ -193,52 +193,34 @@ func (s *Service) fill(ctx context.Context, q Query, links []Link, place string,
 	return links, rest, nil
 }
 
-// mostFollowed reads every match. Among links with as many hits, the newer comes first.
+// mostFollowed reads every match.
 func (s *Service) mostFollowed(ctx context.Context, q Query) (Page, error) {
 	if q.Cursor != "" {
 		return Page{}, shortener.Errorf(shortener.InvalidField, "cursor", "A list by hits is one page, and takes no cursor. Ask for a larger limit.")
 	}
-	var top []Link
-	held := holding{reserve: q.Reserve}
+	top := Ranking{Size: q.Limit, Order: MostHits, Reserve: q.Reserve}
 	for l, err := range s.All(ctx, q) {
+		if err == nil {
+			err = top.Add(l)
+		}
 		if err != nil {
 			return Page{}, err
 		}
-		if len(top) == q.Limit {
-			last := top[q.Limit-1]
-			if byHits(l, last) > 0 {
-				continue
-			}
-			top = top[:q.Limit-1]
-			held.used -= sizeOf(last)
-		}
-		if err := held.add(l); err != nil {
-			return Page{}, err
-		}
-		i, _ := slices.BinarySearchFunc(top, l, byHits)
-		top = slices.Insert(top, i, l)
 	}
-	return Page{Links: top}, nil
-}
-
-func byHits(a, b Link) int {
-	return cmp.Or(cmp.Compare(b.Hits, a.Hits), cmp.Compare(b.Seq, a.Seq))
+	return Page{Links: top.First()}, nil
 }
 
 // A holding keeps the memory of a page reserved.
-type holding struct {
-	reserve        func(bytes int64) error
-	used, reserved int64
-}
+type holding struct{ used, reserved int64 }
 
-func (h *holding) add(l Link) error {
+func (h *holding) add(l Link, reserve func(bytes int64) error) error {
 	h.used += sizeOf(l)
-	if h.reserve == nil || h.used <= h.reserved {
+	if reserve == nil || h.used <= h.reserved {
 		return nil
 	}
 	more := max(h.used-h.reserved, reserveStep)
 	h.reserved += more
-	return h.reserve(more)
+	return reserve(more)
 }
 
 func sizeOf(l Link) int64 { return int64(linkBytes + field.Size(l)) }

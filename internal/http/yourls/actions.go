@@ -2,7 +2,7 @@ package yourls
 
 import (
 	"cmp"
-	"math/rand/v2"
+	"hash/maphash"
 	"net/http"
 	"net/url"
 	"slices"
@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/urlshort/internal/features/field"
 	"example.com/urlshort/internal/features/names"
 	"example.com/urlshort/internal/http/server"
 	"example.com/urlshort/internal/links"
@@ -26,9 +25,8 @@ const (
 	maxTitle = 256
 	// The links that stats ranks are held in memory, start + limit of them.
 	defaultLimit, maxLimit, maxStart = 10, 1000, 10_000
-	// rankedBytes is what a ranked link takes beside its texts, in a slice that has just grown and in the answer.
-	rankedBytes = 1500
-	reserveStep = 64 << 10
+	// describedBytes is what a link takes in the answer, beside its texts.
+	describedBytes = 1100
 
 	noSimpleStats = "Need either XML or JSON format for stats"
 )
@@ -125,16 +123,20 @@ func (a api) stats(r *server.Request, params url.Values) (answer, error) {
 	if start > maxStart {
 		return answer{}, shortener.Errorf(shortener.InvalidField, "start", "start may be at most %d. For all links, use /api/v1/export.", maxStart)
 	}
-	best := ranking{size: start + min(limit, maxLimit), score: scoreOf(params.Get("filter")), reserve: r.Reserve}
-	totals, err := a.walk(r, best.add)
+	best := links.Ranking{Size: start + min(limit, maxLimit), Order: orderOf(params.Get("filter")), Reserve: r.Reserve}
+	totals, err := a.walk(r, best.Add)
 	if err != nil {
 		return answer{}, err
 	}
-	best.prune()
+	ranked := best.First()
+	ranked = ranked[min(start, len(ranked)):]
+	if err := r.Reserve(int64(len(ranked)) * describedBytes); err != nil {
+		return answer{}, err
+	}
 
 	var links, result members
-	for i, entry := range best.entries[min(start, len(best.entries)):] {
-		links = append(links, member{"link_" + strconv.Itoa(i+1), describe(r, entry.link)})
+	for i, link := range ranked {
+		links = append(links, member{"link_" + strconv.Itoa(i+1), describe(r, link)})
 	}
 	if links != nil {
 		result = members{{"links", links}}
@@ -168,61 +170,18 @@ func (a api) walk(r *server.Request, visit func(shortener.Link) error) (members,
 	return members{{"total_links", number(total)}, {"total_clicks", number(hits)}}, nil
 }
 
-// scoreOf returns what a filter ranks by. As in YOURLS, one it does not know is "top".
-func scoreOf(filter string) func(shortener.Link) float64 {
+// orderOf returns how a filter ranks. As in YOURLS, one it does not know is "top".
+func orderOf(filter string) func(a, b links.Link) int {
 	switch filter {
 	case "bottom":
-		return func(l shortener.Link) float64 { return -float64(l.Hits) }
+		return func(a, b links.Link) int { return links.MostHits(b, a) }
 	case "last":
-		return func(l shortener.Link) float64 { return float64(l.CreatedAt.Unix()) }
+		return func(a, b links.Link) int { return b.CreatedAt.Compare(a.CreatedAt) }
 	case "rand", "random":
-		return func(shortener.Link) float64 { return rand.Float64() }
+		seed := maphash.MakeSeed()
+		return func(a, b links.Link) int {
+			return cmp.Compare(maphash.String(seed, a.Code), maphash.String(seed, b.Code))
+		}
 	}
-	return func(l shortener.Link) float64 { return float64(l.Hits) }
+	return links.MostHits
 }
-
-// A ranking keeps the links with the highest scores; of equals, those met first.
-type ranking struct {
-	size    int
-	score   func(shortener.Link) float64
-	entries []ranked
-	full    bool // entries[size-1] is the score to beat
-
-	reserve        func(bytes int64) error
-	used, reserved int64
-}
-
-type ranked struct {
-	score float64
-	link  shortener.Link
-}
-
-func (k *ranking) add(link shortener.Link) error {
-	score := k.score(link)
-	if k.size == 0 || k.full && score <= k.entries[k.size-1].score {
-		return nil
-	}
-	k.entries = append(k.entries, ranked{score, link})
-	k.used += sizeOf(link)
-	if len(k.entries) == 2*k.size {
-		k.prune()
-		k.full = true
-	}
-	if k.used <= k.reserved {
-		return nil
-	}
-	more := max(k.used-k.reserved, reserveStep)
-	k.reserved += more
-	return k.reserve(more)
-}
-
-func (k *ranking) prune() {
-	slices.SortStableFunc(k.entries, func(a, b ranked) int { return cmp.Compare(b.score, a.score) })
-	kept := min(k.size, len(k.entries))
-	for _, dropped := range k.entries[kept:] {
-		k.used -= sizeOf(dropped.link)
-	}
-	k.entries = slices.Delete(k.entries, kept, len(k.entries))
-}
-
-func sizeOf(link shortener.Link) int64 { return int64(rankedBytes + field.Size(link)) }
