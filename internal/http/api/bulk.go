@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -9,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"example.com/urlshort/internal/http/server"
 	"example.com/urlshort/internal/links"
@@ -34,6 +34,7 @@ func bulk(w http.ResponseWriter, r *server.Request) error {
 
 func runJob(w http.ResponseWriter, r *server.Request, job links.Job) error {
 	server.NewStream(w, r) // lifts the deadline for the answer
+	job.Reserve = r.Reserve
 	result, err := r.Links.Bulk(r.Context(), r.Caller, job)
 	SetChangeID(w, result.Change)
 	if err != nil {
@@ -42,66 +43,76 @@ func runJob(w http.ResponseWriter, r *server.Request, job links.Job) error {
 	return server.WriteJSON(w, http.StatusOK, result)
 }
 
+// A bulkRequest is a job, and the parts of it that are yet to be read.
 type bulkRequest struct {
-	Codes               []string
-	Domain              string
-	Filter              map[string]string
-	Set                 json.RawMessage
-	AddTags, RemoveTags []string
-	Owner               *string
-	Delete, Restore     bool
-	ForGood, DryRun     bool
+	links.Job
+	codes  []string
+	domain string
+	filter map[string]string
+	set    json.RawMessage
+	owner  *string
 }
 
 func parseBulk(body []byte) (req bulkRequest, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	err = decoder.Decode(&req)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		name := strings.ToLower(wrong.Field[:1]) + wrong.Field[1:]
-		return req, invalid(name, "cannot hold a JSON "+wrong.Value+" there.")
+	err = Decode(body, `{"codes":["docs"],"addTags":["old"]}`, map[string]any{
+		"codes": &req.codes, "domain": &req.domain, "filter": &req.filter, "set": &req.set, "owner": &req.owner,
+		"addTags": &req.AddTags, "removeTags": &req.RemoveTags,
+		"delete": &req.Delete, "forGood": &req.ForGood, "restore": &req.Restore, "dryRun": &req.DryRun,
+	})
+	return req, err
+}
+
+// Decode reads a JSON object, each member into what fields has under its name, and refuses any other.
+func Decode(body []byte, example string, fields map[string]any) error {
+	var members map[string]json.RawMessage
+	if !utf8.Valid(body) || json.Unmarshal(trimBody(body), &members) != nil {
+		return shortener.Errorf(shortener.InvalidBody, "", "The body must be one JSON object in UTF-8, such as %s.", example)
 	}
-	switch {
-	case err != nil && strings.HasPrefix(err.Error(), "json: unknown field "):
-		return req, shortener.Errorf(shortener.InvalidField, "", "%.100s is not a field here. There are codes, domain, filter, set, addTags, removeTags, owner, delete, forGood, restore and dryRun.",
-			strings.TrimPrefix(err.Error(), "json: unknown field "))
-	case err != nil || !json.Valid(body):
-		return req, shortener.Errorf(shortener.InvalidBody, "", `The body must be one JSON object, such as {"codes":["docs"],"addTags":["old"]}.`)
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if fields[name] == nil {
+			return invalid(server.Clip(name), "is not a field here. There are "+strings.Join(slices.Sorted(maps.Keys(fields)), ", ")+".")
+		}
+		err := json.Unmarshal(members[name], fields[name])
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return invalid(name, "cannot hold a JSON "+server.Clip(wrong.Value)+" there.")
+		} else if err != nil {
+			return err
+		}
 	}
-	return req, nil
+	return nil
 }
 
 // job refuses whatever might select more links than was meant, such as a filter
 // whose value came from a variable that was not set.
 func (req bulkRequest) job(r *server.Request) (job links.Job, err error) {
 	switch {
-	case (req.Codes == nil) == (req.Filter == nil):
+	case (req.codes == nil) == (req.filter == nil):
 		return job, invalid("codes", "or filter must say which links are meant. Give one of the two.")
-	case req.Filter != nil && len(req.Filter) == 0:
+	case req.filter != nil && len(req.filter) == 0:
 		return job, invalid("filter", "must not be empty.")
-	case req.Filter != nil && req.Domain != "":
+	case req.filter != nil && req.domain != "":
 		return job, invalid("domain", "goes with codes. Put it inside filter.")
-	case req.Owner != nil && *req.Owner == "":
+	case req.owner != nil && *req.owner == "":
 		return job, invalid("owner", "must not be empty.")
 	}
-	job = links.Job{Reserve: r.Reserve, AddTags: req.AddTags, RemoveTags: req.RemoveTags, Delete: req.Delete, Restore: req.Restore, ForGood: req.ForGood, DryRun: req.DryRun}
-	if req.Owner != nil {
-		job.Owner = *req.Owner
+	job = req.Job
+	if req.owner != nil {
+		job.Owner = *req.owner
 	}
 
-	for _, code := range req.Codes {
-		job.Codes = append(job.Codes, store.Join(r.DomainNamed(req.Domain), code))
+	for _, code := range req.codes {
+		job.Codes = append(job.Codes, store.Join(r.DomainNamed(req.domain), code))
 	}
-	if req.Filter != nil {
-		if job.Filter, err = filterOf(r, req.Filter); err != nil {
+	if req.filter != nil {
+		if job.Filter, err = filterOf(r, req.filter); err != nil {
 			return job, err
 		}
 	}
-	if len(req.Set) > 0 && string(req.Set) != "null" {
-		if req.Set[0] != '{' {
+	if len(req.set) > 0 && string(req.set) != "null" {
+		if req.set[0] != '{' {
 			return job, invalid("set", "must be an object with the fields of an edit.")
 		}
-		job.Set, err = parseEdit(r.Fields(), req.Set)
+		job.Set, err = parseEdit(r.Fields(), req.set)
 	}
 	return job, err
 }

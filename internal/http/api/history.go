@@ -55,5 +55,5 @@ func undo(w http.ResponseWriter, r *server.Request) error {
 	if strings.Trim(string(body), "{} \t\r\n") != "" { // such as a dryRun, which would not be heeded
 		return shortener.Errorf(shortener.InvalidBody, "", "An undo takes no body.")
 	}
-	return runJob(w, r, links.Job{Undo: history.ID(r.Param("id")), Reserve: r.Reserve})
+	return runJob(w, r, links.Job{Undo: history.ID(r.Param("id"))})
 }

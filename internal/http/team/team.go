@@ -3,17 +3,11 @@
 package team
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"maps"
 	"net/http"
-	"slices"
-	"unicode/utf8"
 
 	"example.com/urlshort/internal/access"
+	"example.com/urlshort/internal/http/api"
 	"example.com/urlshort/internal/http/server"
-	"example.com/urlshort/shortener"
 )
 
 // keyBytes is the memory that a key takes in a list, and as JSON.
@@ -69,8 +63,9 @@ func (k Keys) add(w http.ResponseWriter, r *server.Request) error {
 	if err != nil {
 		return err
 	}
-	grant, err := parseGrant(body)
-	if err != nil {
+	var grant access.Grant
+	fields := map[string]any{"owner": &grant.Owner, "label": &grant.Label, "role": &grant.Role, "rate": &grant.Rate}
+	if err := api.Decode(body, `{"owner":"sales","label":"laptop","role":"owner"}`, fields); err != nil {
 		return err
 	}
 	key, err := k.Add(r, grant)
@@ -78,26 +73,6 @@ func (k Keys) add(w http.ResponseWriter, r *server.Request) error {
 		return err
 	}
 	return server.WriteJSON(w, http.StatusCreated, key)
-}
-
-func parseGrant(body []byte) (grant access.Grant, _ error) {
-	var members map[string]json.RawMessage
-	if !utf8.Valid(body) || json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &members) != nil {
-		return grant, shortener.Errorf(shortener.InvalidBody, "", `Send a JSON object in UTF-8, such as {"owner":"sales","label":"laptop","role":"owner"}.`)
-	}
-	fields := map[string]any{"owner": &grant.Owner, "label": &grant.Label, "role": &grant.Role, "rate": &grant.Rate}
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		switch into := fields[name]; {
-		case into == nil:
-			return grant, shortener.Errorf(shortener.InvalidField, fmt.Sprintf("%.64s", name), "%.64q is not a field of a key. There are owner, label, role and rate.", name)
-		case json.Unmarshal(members[name], into) == nil:
-		case name == "rate":
-			return grant, access.BadRate()
-		default:
-			return grant, shortener.Errorf(shortener.InvalidField, name, "%s must be a string.", name)
-		}
-	}
-	return grant, nil
 }
 
 func (k Keys) revoke(w http.ResponseWriter, r *server.Request) error {
