@@ -1,6 +1,8 @@
 package reports
 
 import (
+	"bufio"
+	"cmp"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -12,7 +14,6 @@ import (
 	"example.com/urlshort/internal/links"
 	"example.com/urlshort/internal/links/sheet"
 	"example.com/urlshort/shortener"
-	"example.com/urlshort/store"
 )
 
 // WriteCSV answers with a row for each bucket that has clicks, of each of the
@@ -22,11 +23,12 @@ func (h Reports) WriteCSV(w http.ResponseWriter, r *server.Request, filter links
 	if err := r.Reserve(batchSize); err != nil {
 		return err
 	}
-	file := h.newCSV(w, r, over)
-	if _, err := h.Reporter.Histories(r.Context(), selection(r, filter, true), file.add); err != nil {
+	out := h.beginCSV(w, over)
+	write := func(history clicks.History) error { return h.writeRows(out, r, history, over) }
+	if _, err := h.Reporter.Histories(r.Context(), selection(r, filter, true), write); err != nil {
 		return err
 	}
-	return file.flush()
+	return out.Flush()
 }
 
 // WriteLinkCSV is WriteCSV for one link that the caller may see.
@@ -35,60 +37,35 @@ func (h Reports) WriteLinkCSV(w http.ResponseWriter, r *server.Request, l shorte
 	if err != nil {
 		return err
 	}
-	file := h.newCSV(w, r, over)
-	if err := file.add(history); err != nil {
-		return err
-	}
-	return file.flush()
+	out := h.beginCSV(w, over)
+	return cmp.Or(h.writeRows(out, r, history, over), out.Flush())
 }
 
-// A csvFile sends nothing until it has a good deal, so that most errors can still be answered as such.
-type csvFile struct {
-	w       http.ResponseWriter
-	r       *server.Request
-	over    clicks.Range
-	columns int
-	pending []byte
-}
-
-func (h Reports) newCSV(w http.ResponseWriter, r *server.Request, over clicks.Range) *csvFile {
-	f := &csvFile{w: w, r: r, over: over}
-	header := []string{"code", "shortUrl", "title", "start", "clicks", "bots", "tags"}
-	f.columns = len(header) - 1
+// beginCSV sends nothing until it has a good deal, so that most errors can still be answered as such.
+func (h Reports) beginCSV(w http.ResponseWriter, over clicks.Range) *bufio.Writer {
+	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="clicks-%s-to-%s.csv"`,
+		over.From().Format(time.DateOnly), over.To().Add(-time.Second).Format(time.DateOnly)))
+	header := "code,shortUrl,title,start,clicks,bots"
 	if h.ForPeople {
-		f.columns++
-		f.pending = []byte(sheet.Mark)
+		header = sheet.Mark + header + ",tags"
 	}
-	f.addRow(header...)
-	return f
+	out := bufio.NewWriterSize(w, 32<<10)
+	fmt.Fprintln(out, header)
+	return out
 }
 
-func (f *csvFile) addRow(cells ...string) {
-	f.pending = sheet.AppendRow(f.pending, cells[:f.columns]...)
-}
-
-func (f *csvFile) add(h clicks.History) error {
-	_, code := store.Split(h.Link.Code)
-	shortURL := f.r.ShortURL(h.Link.Code)
-	tags, _ := f.r.Fields().Field("tags") // spelled as in an export
-	tagsCell := tags.Text(&field.View{Link: h.Link})
-	for _, b := range h.Buckets(f.over) {
-		f.addRow(code, shortURL, h.Link.Title,
-			b.Start.In(f.over.Zone).Format(time.RFC3339), strconv.FormatUint(b.Clicks, 10), strconv.FormatUint(b.Bots, 10), tagsCell)
-		if len(f.pending) > 32<<10 {
-			if err := f.flush(); err != nil {
-				return err
-			}
+func (h Reports) writeRows(out *bufio.Writer, r *server.Request, history clicks.History, over clicks.Range) error {
+	l, shortURL := history.Link, r.ShortURL(history.Link.Code)
+	tags, _ := r.Fields().Field("tags") // spelled as in an export
+	for _, b := range history.Buckets(over) {
+		cells := []string{l.Key(), shortURL, l.Title, b.Start.In(over.Zone).Format(time.RFC3339), strconv.FormatUint(b.Clicks, 10), strconv.FormatUint(b.Bots, 10)}
+		if h.ForPeople {
+			cells = append(cells, tags.Text(&field.View{Link: l}))
+		}
+		if _, err := out.Write(sheet.AppendRow(out.AvailableBuffer(), cells...)); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-func (f *csvFile) flush() error {
-	f.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
-	f.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="clicks-%s-to-%s.csv"`,
-		f.over.From().Format(time.DateOnly), f.over.To().Add(-time.Second).Format(time.DateOnly)))
-	_, err := f.w.Write(f.pending)
-	f.pending = f.pending[:0]
-	return err
 }
