@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/features/broken"
 	"example.com/urlshort/internal/features/field"
+	"example.com/urlshort/internal/features/names"
 	"example.com/urlshort/shortener"
 )
 
@@ -26,10 +26,7 @@ func (s *Service) WebTargets(l Link) []string {
 	if l.MaxHits != 0 {
 		return nil
 	}
-	return slices.DeleteFunc(s.Fields.Targets(l.Settings), func(url string) bool {
-		scheme, _, _ := strings.Cut(url, ":")
-		return !strings.EqualFold(scheme, "https") && !strings.EqualFold(scheme, "http") || s.Blocked(url)
-	})
+	return slices.DeleteFunc(s.Fields.Targets(l.Settings), func(url string) bool { return !names.OnTheWeb(url) || s.Blocked(url) })
 }
 
 // marking returns the change that brings a link's mark up to date. See broken.After.

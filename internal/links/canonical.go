@@ -1,9 +1,13 @@
 package links
 
 import (
+	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 )
+
+var percentEscape = regexp.MustCompile(`%[[:xdigit:]]{2}`)
 
 // canonicalURL returns the same text for two targets that differ only in the
 // case of scheme, host or escapes, a default port, the slash of an empty path, or
@@ -14,38 +18,17 @@ func canonicalURL(target string) string {
 	if !strings.EqualFold(scheme, "http") && !strings.EqualFold(scheme, "https") {
 		return target
 	}
-	end := strings.IndexAny(rest, "/?#")
-	if end < 0 {
-		end = len(rest)
-	}
-	scheme, host, rest := strings.ToLower(scheme), strings.ToLower(rest[:end]), rest[end:]
+	end := strings.IndexAny(rest+"/", "/?#")
+	scheme, host, rest := strings.ToLower(scheme), strings.ToLower(rest[:end]), strings.TrimPrefix(rest[end:], "/")
+	return scheme + "://" + canonicalHost(scheme, host) + "/" + percentEscape.ReplaceAllStringFunc(rest, canonicalEscape)
+}
 
-	var b strings.Builder
-	b.Grow(len(target) + 1)
-	b.WriteString(scheme)
-	b.WriteString("://")
-	b.WriteString(canonicalHost(scheme, host))
-	if !strings.HasPrefix(rest, "/") {
-		b.WriteByte('/')
+func canonicalEscape(escape string) string {
+	plain, _ := url.PathUnescape(escape) // it is well formed
+	if url.QueryEscape(plain) == plain {
+		return plain
 	}
-	for {
-		plain, escaped, found := strings.Cut(rest, "%")
-		b.WriteString(plain)
-		if !found {
-			return b.String()
-		}
-		digits := escaped[:min(2, len(escaped))]
-		switch c, err := strconv.ParseUint(digits, 16, 8); {
-		case err != nil || len(digits) < 2: // no escape, and what follows may begin one
-			digits = ""
-			b.WriteString("%")
-		case unreserved(byte(c)):
-			b.WriteByte(byte(c))
-		default:
-			b.WriteString("%" + strings.ToUpper(digits))
-		}
-		rest = escaped[len(digits):]
-	}
+	return strings.ToUpper(escape)
 }
 
 func canonicalHost(scheme, host string) string {
@@ -62,8 +45,4 @@ func canonicalHost(scheme, host string) string {
 	default:
 		return name + ":" + strconv.FormatUint(port, 10)
 	}
-}
-
-func unreserved(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~", c) >= 0
 }

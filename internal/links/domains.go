@@ -32,13 +32,6 @@ type domains struct {
 
 type domainLists struct{ inUse, unserved []string } // each in order
 
-func (d *domains) lists() domainLists {
-	if last := d.last.Load(); last != nil {
-		return *last
-	}
-	return domainLists{}
-}
-
 // ReadDomains learns which domains have links, for Hosts.Unserved.
 func (s *Service) ReadDomains(ctx context.Context) error {
 	s.domains.reading.Lock()
@@ -106,7 +99,7 @@ func (s *Service) SurveyDomains(ctx context.Context) error {
 func (s *Service) admitDomain(p field.Proposal) error {
 	domain := p.After.Domain()
 	switch {
-	case domain == "", slices.Contains(s.Hosts.Domains, domain), slices.Contains(s.domains.lists().inUse, domain):
+	case domain == "", slices.Contains(s.Hosts.Domains, domain), slices.Contains(s.domains.last.Load().inUse, domain):
 		return nil
 	case s.Hosts.DomainNamed(domain) == "": // the link comes from the trash, and would stop the default domain
 		return shortener.Errorf(shortener.InvalidField, "domain", "%q has become a name of the default domain. Create this link again there.", domain)
@@ -118,7 +111,7 @@ func (s *Service) admitDomain(p field.Proposal) error {
 
 // noteDomain records a further domain before it gets its first link.
 func (s *Service) noteDomain(ctx context.Context, domain string) error {
-	if domain == "" || slices.Contains(s.domains.lists().inUse, domain) {
+	if domain == "" || slices.Contains(s.domains.last.Load().inUse, domain) {
 		return nil
 	}
 	if err := s.recordDomain(ctx, strings.Clone(domain), inUse); err != nil {

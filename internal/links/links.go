@@ -80,7 +80,8 @@ func New(opts Options) *Service {
 		opts.Fits = func(_, _ Link, _ bool) error { return nil }
 	}
 	s := &Service{Options: opts, listeners: []func(Event){opts.Index.Changed}}
-	s.Hosts.Unserved = func() []string { return s.domains.lists().unserved }
+	s.domains.last.Store(new(domainLists))
+	s.Hosts.Unserved = func() []string { return s.domains.last.Load().unserved }
 	return s
 }
 

@@ -8,35 +8,25 @@ import (
 // Locks has a mutex for every key. It holds only the keys of requests that are
 // running. The zero value is ready to use.
 type Locks[K comparable] struct {
-	mu   sync.Mutex
-	held map[K]chan struct{} // closed by unlock
+	held sync.Map // by key, a channel that unlock closes
 }
 
 // Lock waits for the key, or until ctx is done.
 func (l *Locks[K]) Lock(ctx context.Context, key K) (unlock func(), err error) {
+	released := make(chan struct{})
 	for {
-		l.mu.Lock()
-		released, busy := l.held[key]
+		other, busy := l.held.LoadOrStore(key, released)
 		if !busy {
 			break
 		}
-		l.mu.Unlock()
 		select {
-		case <-released:
+		case <-other.(chan struct{}):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
-	defer l.mu.Unlock()
-	if l.held == nil {
-		l.held = map[K]chan struct{}{}
-	}
-	released := make(chan struct{})
-	l.held[key] = released
 	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		delete(l.held, key)
+		l.held.Delete(key)
 		close(released)
 	}, nil
 }

@@ -2,11 +2,12 @@ package targeting
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
-	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/urlshort/internal/features/pack"
 	"example.com/urlshort/shortener"
@@ -48,20 +49,11 @@ func withTargets(stored string, targets []string) string {
 
 // unmarshal reads a list, which may be left empty, and refuses members that it does not know.
 func unmarshal[T any](text string, into *[]T) error {
-	if text == "" {
-		return nil
+	err := json.Unmarshal([]byte(cmp.Or(text, "[]")), into, json.RejectUnknownMembers(true))
+	if e, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fmt.Errorf("what it has at %.64q does not belong there", cmp.Or(e.JSONPointer, "/"))
 	}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s cannot be a JSON %s", cmp.Or(e.Field, "it"), e.Value)
-	} else if err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
-	} else if strings.TrimSpace(text[decoder.InputOffset():]) != "" {
-		return errors.New("something follows the list")
-	}
-	return nil
+	return err
 }
 
 // Marshal returns the text of a list of rules or shares.
@@ -69,11 +61,8 @@ func Marshal[T Rule | Share](list []T) string {
 	if len(list) == 0 {
 		return ""
 	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(list) // these types always encode
-	return strings.TrimSpace(text.String())
+	text, _ := json.Marshal(list, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // these types always encode
+	return string(text)
 }
 
 func refuse(field, format string, args ...any) error {
