@@ -107,3 +107,11 @@ func restore(w http.ResponseWriter, r *server.Request) error {
 	}
 	return writeTagged(w, r, link)
 }
+
+func check(w http.ResponseWriter, r *server.Request) error {
+	link, err := r.Links.CheckNow(r.Context(), r.Caller, r.Code())
+	if err != nil {
+		return err
+	}
+	return writeTagged(w, r, link)
+}

@@ -27,11 +27,7 @@ func (l shownLink) MayCheck() bool {
 	return l.request.Links.Probe != nil && l.request.Caller.Role != access.Viewer
 }
 
-func (s *Site) check(w http.ResponseWriter, r *server.Request) error {
-	f, err := readForm(w, r)
-	if err != nil {
-		return err
-	}
+func (s *Site) check(w http.ResponseWriter, r *server.Request, f form) error {
 	l, err := r.Links.CheckNow(r.Context(), r.Caller, r.Code())
 	if err != nil {
 		return err

@@ -128,7 +128,7 @@ func (s *Site) sweptAt(v field.View) time.Time {
 	if v.ExpiresAt.IsZero() || v.ExpiresAt.After(s.now()) || s.opts.Links.KeepExpired == 0 || v.Fields.Has(v.Extras, field.NoSweep) {
 		return time.Time{}
 	}
-	return slices.MaxFunc([]time.Time{v.ExpiresAt, v.ImportedAt}, time.Time.Compare).Add(s.opts.Links.KeepExpired)
+	return time.Unix(links.Due(v.Link), 0).Add(s.opts.Links.KeepExpired)
 }
 
 func (l shownLink) advice() (text string) {

@@ -93,7 +93,7 @@ func (s *Site) Routes() []server.Route {
 	page(get, "/-/links/:code/delete", server.NeedKey, s.confirmDelete)
 	page(post, "/-/links/:code/delete", server.NeedKey, withForm(s.delete))
 	page(post, "/-/links/:code/restore", server.NeedKey, s.press(links.Restore, links.Revive, "restored"))
-	page(post, "/-/links/:code/check", server.NeedKey, s.check)
+	page(post, "/-/links/:code/check", server.NeedKey, withForm(s.check))
 	page(get, changesPath, server.NeedKey, s.changes)
 	page(post, changesPath+"/:id/undo", server.NeedKey, withForm(s.undo))
 	page(get, "/-/links", server.NeedKey, withForm(s.list))
