@@ -245,6 +245,8 @@ func (run *bulkRun) named(ctx context.Context, wanted func(Link) bool) iter.Seq2
 			run.seen[code], run.seen[cmp.Or(l.Code, code)] = true, true
 			if gone && run.waiting[code] && run.Undo != "" { // it has just gone with its link
 				_ = run.count(code, nil)
+			} else if gone && run.undoDeletes(ctx, code) {
+				_ = run.count(code, ErrUnchanged)
 			} else if (err == nil || run.count(code, err) != nil) && !yield(l, err) {
 				return
 			}

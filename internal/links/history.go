@@ -3,6 +3,7 @@ package links
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"example.com/urlshort/internal/access"
@@ -59,6 +60,18 @@ func (run *bulkRun) countMissing() {
 	run.Failed += missing
 	detail := fmt.Sprintf("%d of this change's links are deleted for good, are no longer yours, or no longer have it in their history.", missing)
 	run.Errors = append(run.Errors, Failure{Reason: shortener.Gone, Detail: detail})
+}
+
+// undoDeletes reports whether the job is an undo that would delete the link with this code, were it not gone already.
+func (run *bulkRun) undoDeletes(ctx context.Context, code string) bool {
+	if run.Undo == "" || run.undone.Action == Import {
+		return run.Undo != ""
+	}
+	stored, err := run.service.Store.Spellings(ctx, code) // a name whose link is in the trash still has its history
+	return err == nil && slices.ContainsFunc(stored, func(l Link) bool {
+		entry, _ := history.Find(l, run.Undo)
+		return l.Code == code && entry.Action == history.Restored
+	})
 }
 
 var errNoSuchChange = shortener.Errorf(shortener.NotFound, "", "None of your links has a change with this id.")

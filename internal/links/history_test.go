@@ -105,6 +105,23 @@ func TestAnyRunOfChangesUndoneInReverseGivesBackTheFirstExport(t *testing.T) {
 	})
 }
 
+func TestAnUndoSentAgainFailsNoNameThatWentWithItsLink(t *testing.T) {
+	s := withTrash()
+	shorten(t, s, "a", store.Settings{URL: target})
+	var name links.Link
+	names.For(links.Link{Code: "a"})(&name)
+	shorten(t, s, "name", name.Settings)
+	require.NoError(t, s.Delete(t.Context(), alice, "name"))
+	require.NoError(t, s.Delete(t.Context(), alice, "a"))
+	restored, err := s.Bulk(t.Context(), alice, links.Job{Codes: []string{"name", "a"}, Restore: true, Reserve: anyRoom})
+	require.NoError(t, err)
+	for _, changed := range []int{2, 0} {
+		result, err := s.Bulk(t.Context(), alice, links.Job{Undo: restored.Change, Reserve: anyRoom})
+		require.NoError(t, err)
+		assert.Equal(t, []int{changed, 0}, []int{result.Changed, result.Failed})
+	}
+}
+
 func TestAHistoryHasAsManyEntriesAsFitIn64KiB(t *testing.T) {
 	s := withTrash()
 	shorten(t, s, "long", store.Settings{URL: target})

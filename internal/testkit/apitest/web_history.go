@@ -147,7 +147,9 @@ func (s *Suite) TestPageAsksBeforeAnUndoDeletesForGood() {
 	asked := browser.submit(undos[1], "next", listPage)
 	s.Contains(asked.Body, "Delete 2 links for good?")
 	s.Equal(http.StatusFound, srv.Get("/b").Status)
-	s.Contains(s.then(browser, browser.submit(undosIn(asked)[0], inputsOf(asked)...)).Body, "Undid the change to 2 links.")
+	for _, notice := range []string{"Undid the change to 2 links.", "Nothing was changed"} {
+		s.Contains(s.then(browser, browser.submit(undosIn(asked)[0], inputsOf(asked)...)).Body, notice)
+	}
 	s.Equal(http.StatusGone, srv.Get("/b").Status)
 }
 
