@@ -102,7 +102,10 @@ var (
 	// These headings may mean anything, unless their cell is a yes.
 	accessWords = regexp.MustCompile(`login|signin|secur|internal|hidden|(members?|staff|team|invite)only`)
 	// closedWords are what a cell calls a link that is not open to all, under any heading.
-	closedWords = regexp.MustCompile(`(?i)^(private|locked|restricted|confidential|protected|password([ _-]?protected)?|(login|auth)[ _-]?required|(members|staff|team|invite)[ _-]?only)$`)
+	closedWords = []string{
+		"private", "locked", "restricted", "confidential", "protected", "password", "password protected", "password-protected", "password_protected",
+		"login required", "members only", "staff only", "invite only",
+	}
 	// filledMember finds the keys in a JSON text whose values are other than null, false, 0 and empty.
 	filledMember = regexp.MustCompile(`"([^"]{1,100})"\s*:\s*([t1-9]|"[^"]|\{\s*"|\[\s*[^\s\]])`)
 )
@@ -118,7 +121,9 @@ func (c *column) hintsAtGuard(cell string) bool {
 	if c.name == "public" || c.name == "ispublic" {
 		return isNo(plainValue(cell))
 	}
-	return c.asksAccess && isYes(plainValue(cell)) || closedWords.MatchString(trim(cell)) || nestsSecret(cell)
+	text := trim(cell)
+	isClosed := slices.ContainsFunc(closedWords, func(word string) bool { return strings.EqualFold(word, text) })
+	return isClosed || c.asksAccess && isYes(plainValue(cell)) || nestsSecret(cell)
 }
 
 // nestsSecret reports whether a cell is JSON in which such a key has a value, at any depth.
