@@ -1,7 +1,6 @@
 package web
 
 import (
-	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -31,29 +30,32 @@ func valuesOf(pairs ...string) url.Values {
 	return values
 }
 
+// withQuery returns a page's address with these names and values, given in turn. An empty value removes its name.
+func withQuery(page url.URL, changes ...string) string {
+	query := page.Query()
+	for pair := range slices.Chunk(changes, 2) {
+		query.Set(pair[0], pair[1])
+		if pair[1] == "" {
+			query.Del(pair[0])
+		}
+	}
+	page.RawQuery = query.Encode()
+	return page.String()
+}
+
 // here returns the address that was asked for, without its notice.
 func (s *Site) here(r *server.Request) string {
 	asked := r.RequestURI // r.URL no longer tells %2F from a slash once the base path is cut off
 	if rest, ok := strings.CutPrefix(asked, s.base+"/"); ok {
 		asked = "/" + rest
 	}
-	page := ownPage(asked)
-	query := page.Query()
-	for _, name := range noticeParams {
-		query.Del(name)
-	}
-	page.RawQuery = query.Encode()
-	return page.String()
+	return withQuery(ownPage(asked), noNotice...)
 }
 
 // seeOther sends the browser to one of our pages, which shows the notice done,
 // if any. About has the notice's further parameters.
 func (s *Site) seeOther(w http.ResponseWriter, to, done string, about ...string) error {
-	page := ownPage(to)
-	query := page.Query()
-	maps.Copy(query, valuesOf(append(about, "done", done)...))
-	page.RawQuery = query.Encode()
-	w.Header().Set("Location", s.base+page.String())
+	w.Header().Set("Location", s.base+withQuery(ownPage(to), append(about, "done", done)...))
 	w.WriteHeader(http.StatusSeeOther)
 	return nil
 }
@@ -74,6 +76,5 @@ func ownAddress(address, fallback string) string {
 	if address == "" {
 		return fallback
 	}
-	page := ownPage(address)
-	return page.String()
+	return withQuery(ownPage(address))
 }

@@ -12,10 +12,10 @@ import (
 	"example.com/urlshort/store"
 )
 
-// noticeParams tell a page what the form before it has done: a key of notices,
+// noNotice removes the parameters that tell a page what the form before it has done: a key of notices,
 // the link or the number of links, and the change. They carry no words, so that nobody can
 // make a page say their own.
-var noticeParams = []string{"done", "link", "links", "change"}
+var noNotice = []string{"done", "", "link", "", "links", "", "change", ""}
 
 // notices have {links} where the link's name, or the number of links, goes.
 var notices = map[string]string{

@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 
@@ -39,13 +38,7 @@ type reportsPage struct {
 
 // With returns the page's address with some choices changed, given as names and values in turn.
 func (p reportsPage) With(changes ...string) string {
-	choices := maps.Clone(p.Choices)
-	for i := 0; i < len(changes); i += 2 {
-		if choices.Set(changes[i], changes[i+1]); changes[i+1] == "" {
-			choices.Del(changes[i])
-		}
-	}
-	return p.base + (&url.URL{Path: reportsPath, RawQuery: choices.Encode()}).RequestURI()
+	return p.base + withQuery(url.URL{Path: reportsPath, RawQuery: p.Choices.Encode()}, changes...)
 }
 
 // Change says how a count compares with that of the period before.

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 	"unicode/utf8"
 
@@ -78,8 +79,7 @@ func (s *Site) missingTag(r *server.Request) (*missingTag, error) {
 		}
 		more = len(tags) == suggestedTags
 	}
-	query.Set("tag", missing.Meant)
-	missing.Address = s.base + r.URL.Path + "?" + query.Encode()
+	missing.Address = s.base + withQuery(url.URL{Path: r.URL.Path, RawQuery: r.URL.RawQuery}, "tag", missing.Meant)
 	return &missing, nil
 }
 
