@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,9 +52,11 @@ func withTargets(stored string, targets []string) string {
 func unmarshal[T any](text string, into *[]T) error {
 	err := json.Unmarshal([]byte(cmp.Or(text, "[]")), into, json.RejectUnknownMembers(true))
 	if e, ok := errors.AsType[*json.SemanticError](err); ok {
-		return fmt.Errorf("what it has at %.64q does not belong there", cmp.Or(e.JSONPointer, "/"))
+		return fmt.Errorf("the name or the type of %.64q is wrong", cmp.Or(e.JSONPointer, "/"))
+	} else if err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "jsontext: "))
 	}
-	return err
+	return nil
 }
 
 // Marshal returns the text of a list of rules or shares.
