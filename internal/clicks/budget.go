@@ -88,6 +88,6 @@ func (t *Table) leaveOut(batch []Click) {
 	for i := range batch {
 		t.lost.Store(max(t.lost.Load(), batch[i].At))
 	}
-	t.changed.Store(true)
+	t.headChanged.Store(true)
 	t.budget.leftOut.Add(uint64(len(batch)))
 }

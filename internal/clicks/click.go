@@ -59,11 +59,11 @@ func (c *Click) AppendTo(w pack.Writer) pack.Writer {
 	return append(w, c.Referrer...)
 }
 
-// AddStored counts a click that Click.AppendTo wrote.
-func (r *Rollup) AddStored(click string) error {
-	in := pack.Reader{Rest: click}
+// readClick undoes AppendTo.
+func readClick(stored string) (c Click, ok bool) {
+	in := pack.Reader{Rest: stored}
 	kind := in.Number()
-	c := Click{At: int64(in.UpTo(math.MaxInt64)), Agent: agent.Agent{Bot: kind == 'b'}}
+	c = Click{At: int64(in.UpTo(math.MaxInt64)), Agent: agent.Agent{Bot: kind == 'b'}}
 	if (kind == 'p' || kind == 't') && len(in.Rest) >= 9 {
 		b := []byte(in.Rest[:9])
 		in.Rest = in.Rest[9:]
@@ -71,17 +71,13 @@ func (r *Rollup) AddStored(click string) error {
 		c.Country = ParseCountry(string(b[3:5]))
 		c.Visitor = binary.BigEndian.Uint32(b[5:])
 	} else if kind != 'b' {
-		return errDamaged
+		return Click{}, false
 	}
 	if kind == 't' {
 		c.Target = []byte(in.Text())
 	}
-	if in.Bad {
-		return errDamaged
-	}
 	c.Referrer = []byte(in.Rest)
-	r.Add(&c)
-	return nil
+	return c, !in.Bad
 }
 
 // A Sink takes batches of clicks, one batch at a time, roughly in order of time.

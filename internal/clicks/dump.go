@@ -24,7 +24,7 @@ const (
 	maxUnsaved = 4 << 20
 )
 
-// logClick notes for the next Dump the click that e has just counted. The caller holds both locks.
+// logClick notes for the next Dump the click that e has just counted. The caller holds the lock.
 func (t *Table) logClick(e *entry, c *Click) {
 	if e.changed || len(t.unsaved) >= t.unsavedLimit {
 		t.markChanged(e)
@@ -35,10 +35,10 @@ func (t *Table) logClick(e *entry, c *Click) {
 	t.unsaved = append(t.unsaved.Number(uint64(len(click))), click...)
 }
 
-// markChanged has the next Dump emit all of e, whose lock the caller holds.
+// markChanged has the next Dump emit all of e. The caller holds the lock.
 func (t *Table) markChanged(e *entry) {
 	e.changed = true
-	t.changed.Store(true)
+	t.entryChanged.Store(true)
 }
 
 // Dump emits the whole table or, if all is false, what has changed since the last
@@ -47,6 +47,9 @@ func (t *Table) markChanged(e *entry) {
 func (t *Table) Dump(all bool, emit func(record []byte) error) error {
 	t.opts.Flush()
 	if all {
+		if err := t.dumpHead(emit); err != nil {
+			return err
+		}
 		return t.dumpLinks(true, emit)
 	}
 	t.mu.Lock()
@@ -58,20 +61,25 @@ func (t *Table) Dump(all bool, emit func(record []byte) error) error {
 	if len(clicks) > 0 {
 		err = emit(append([]byte{recordVersion, recordClicks}, clicks...))
 	}
-	if err == nil && t.changed.Swap(false) {
+	if err == nil && t.headChanged.Swap(false) {
+		err = t.dumpHead(emit)
+	}
+	if err == nil && t.entryChanged.Swap(false) {
 		err = t.dumpLinks(false, emit)
 	}
 	if err != nil {
-		t.changed.Store(true)
+		t.headChanged.Store(true)
+		t.entryChanged.Store(true)
 	}
 	return err
 }
 
+func (t *Table) dumpHead(emit func(record []byte) error) error {
+	return emit(append(pack.Writer{recordVersion, recordTable}, t.key[:]...).Number(uint64(t.lost.Load())))
+}
+
 func (t *Table) dumpLinks(all bool, emit func(record []byte) error) error {
-	w := append(pack.Writer{recordVersion, recordTable}, t.key[:]...).Number(uint64(t.lost.Load()))
-	if err := emit(slices.Clone(w)); err != nil {
-		return err
-	}
+	var w pack.Writer
 	for _, e := range t.entries.Range {
 		w = w[:0]
 		t.update(e, func() {
@@ -102,7 +110,7 @@ func (t *Table) Load(record []byte) (err error) {
 	case recordTable:
 		in.Rest = in.Rest[copy(t.key[:], in.Rest):]
 		t.lost.Store(int64(in.UpTo(math.MaxInt64)))
-		t.changed.Store(false)
+		t.headChanged.Store(false)
 	case recordLink:
 		e := t.loadEntry(&in)
 		rollup, err := ReadRollup(in.Rest)

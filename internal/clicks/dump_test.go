@@ -82,7 +82,7 @@ func TestRecordFormatIsPinned(t *testing.T) {
 	w := newWorld(1, math.MaxInt64)
 	w.key = VisitorKey{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
 	w.dump(t, false)
-	w.changed.Store(true)
+	w.headChanged.Store(true)
 	bot := &Click{At: epoch.Add(-2 * day).Unix(), Agent: agent.Agent{Bot: true}}
 	for _, c := range []*Click{person(epoch.Add(-40*day), ""), bot, person(epoch, "news.example")} {
 		c.Code, c.Seq, c.Visitor = []byte(w.links[0].Code), w.links[0].Seq, 0x01020304

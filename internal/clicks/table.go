@@ -38,10 +38,11 @@ type Table struct {
 	entries *xsync.MapOf[linkID, *entry]
 	held    atomic.Int64 // bytes
 	lost    atomic.Int64 // Unix time of the latest click that was left out
-	changed atomic.Bool  // key, lost or an entry, since the last Dump of changes
 	budget  budget
+	// Whether the key or lost, and whether any entry, has changed since the last Dump of changes.
+	headChanged, entryChanged atomic.Bool
 
-	mu           sync.Mutex  // guards the rest, and is taken before an entry's
+	mu           sync.Mutex  // guards the rest, and every entry. It is held for one batch of clicks, or one link
 	recent       []*entry    // those that people clicked within MaxWindow, or a little more
 	unsaved      pack.Writer // the clicks since the last Dump of changes
 	unsavedLimit int         // 0 until the first such Dump, which may never come
@@ -53,25 +54,23 @@ type linkID struct{ seq, code uint64 }
 func idOf(code string, seq uint64) linkID { return linkID{seq, maphash.String(seed, code)} }
 
 type entry struct {
-	code   string
-	seq    uint64
-	recent bool // is in Table.recent; Table.mu guards it
-
-	mu      sync.Mutex // guards the rest
-	changed bool       // in a way that Table.unsaved does not show
-	deleted bool       // its size no longer counts
-	count   uint64     // the number of its latest click
+	code    string // like seq, it never changes
+	seq     uint64
+	count   uint64 // the number of its latest click
+	recent  bool   // is in Table.recent
+	changed bool   // in a way that Table.unsaved does not show
+	deleted bool   // its size no longer counts
 	Rollup
 }
 
 // entrySize is an entry, and its slots in Table.entries and Table.recent.
-const entrySize = 240 + 50 + 10
+const entrySize = 224 + 50 + 10
 
 // NewTable returns an empty table with a new VisitorKey. Someone must Run it.
 func NewTable(opts TableOptions) *Table {
 	t := &Table{opts: opts, faults: faultLog{log: opts.Log}, key: NewVisitorKey(), entries: xsync.NewMapOf[linkID, *entry]()}
 	t.budget.emptyRoom = max(opts.Room(), 0)
-	t.changed.Store(true)
+	t.headChanged.Store(true)
 	return t
 }
 
@@ -87,32 +86,43 @@ func (t *Table) Add(batch []Click) {
 		t.leaveOut(batch)
 		return
 	}
+	// Most of the time goes in waiting for memory. In loops this short, the
+	// processor fetches the entries of several clicks at once.
+	entries := make([]*entry, 0, batchSize)
+	for i := range batch {
+		entries = append(entries, t.entry(batch[i].Code, batch[i].Seq))
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for i := range batch {
-		c := &batch[i]
-		e := t.entry(c.Code, c.Seq)
-		t.update(e, func() {
-			e.Add(c)
-			e.count++
-			t.logClick(e, c)
-		})
-		if !c.Agent.Bot {
+	for i, e := range entries {
+		if !batch[i].Agent.Bot {
 			t.markRecent(e)
 		}
 	}
+	var grown int64
+	defer func() { t.held.Add(grown) }()
+	for i, e := range entries {
+		grown += e.growth(func() { e.Add(&batch[i]) })
+		e.count++
+		t.logClick(e, &batch[i])
+	}
 }
 
-// update runs f with the entry locked, and accounts for what that does to its size.
+// update runs f with the table locked, and accounts for what that does to the entry's size.
 func (t *Table) update(e *entry, f func()) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	counted := !e.deleted
-	before := e.size()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.held.Add(e.growth(f))
+}
+
+// growth runs f, and returns the bytes that it has added to the table through e.
+func (e *entry) growth(f func()) int64 {
+	counted, before := !e.deleted, e.size()
 	f()
-	if counted {
-		t.held.Add(int64(e.size() - before))
+	if !counted {
+		return 0
 	}
+	return int64(e.size() - before)
 }
 
 // entry finds or makes a link's entry. A new one is already deleted if its link is gone.
@@ -227,7 +237,7 @@ func (t *Table) pruneRecent() {
 	defer t.mu.Unlock()
 	var kept []*entry
 	for _, e := range t.recent {
-		t.update(e, func() { e.recent = e.last >= oldest })
+		e.recent = e.last >= oldest
 		if e.recent {
 			kept = append(kept, e)
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 // stripeCount keeps redirects to different links from meeting at one mutex.
-const stripeCount = 64
+const stripeCount = 8
 
 var codeSeed = maphash.MakeSeed()
 
@@ -87,7 +87,7 @@ func (s *clickedSet) drain(each func(code string, t total)) {
 }
 
 // maxSpare codes in each stripe are half a million links clicked a second.
-const maxSpare = 4096
+const maxSpare = 32 << 10
 
 // hitsChunk is larger than chunkSize, so that even on a disk that takes 10 ms
 // to sync, the hits of 400,000 links are saved within a tick.
