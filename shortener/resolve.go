@@ -28,7 +28,7 @@ type Redirect struct {
 
 // Resolve follows a short link, and counts the hit if and only if it redirects.
 func (s *Service) Resolve(ctx context.Context, v Visit) (Redirect, error) {
-	entry, err := s.Lookup(ctx, v.Code)
+	entry, err := s.find(ctx, s.Store.Lookup, v.Code)
 	if err != nil {
 		return Redirect{}, err
 	}
@@ -63,31 +63,30 @@ func Direct(entry store.Entry, status Status) (Redirect, error) {
 // Get returns a link and its count, whatever its status, and counts no hit.
 func (s *Service) Get(ctx context.Context, code string) (Link, error) {
 	entry, err := s.find(ctx, s.Store.Get, code)
-	return entry.Link, Explain(err)
+	return entry.Link, err
 }
 
 // Lookup is Get for a redirect. See store.Store.Lookup.
 func (s *Service) Lookup(ctx context.Context, code string) (store.Entry, error) {
-	entry, err := s.find(ctx, s.Store.Lookup, code)
-	return entry, Explain(err)
+	return s.find(ctx, s.Store.Lookup, code)
 }
 
 // find adds to what a store knows: that a key which was issued and is not there
 // is deleted, even if an alias spells the same letters in another case.
-func (s *Service) find(ctx context.Context, get func(context.Context, string) (store.Entry, error), code string) (store.Entry, error) {
+func (s *Service) find(ctx context.Context, get func(context.Context, string) (store.Entry, error), code string) (entry store.Entry, err error) {
 	if len(code) > store.MaxCode {
-		return store.Entry{}, store.ErrNotFound
+		return store.Entry{}, ErrUnknown
 	}
-	entry, err := get(ctx, code)
+	entry, err = get(ctx, code)
 	missing := errors.Is(err, store.ErrNotFound)
 	if !missing && (err != nil || entry.Code == code) {
-		return entry, err
+		return entry, Explain(err)
 	}
 	if _, key := store.Split(code); s.Keys.Issued(key) {
-		return store.Entry{}, store.ErrDeleted
+		return store.Entry{}, ErrDeleted
 	}
 	if missing && !norm.NFC.IsNormalString(code) { // "é" typed as "e" and an accent
-		return get(ctx, norm.NFC.String(code))
+		entry, err = get(ctx, norm.NFC.String(code))
 	}
-	return entry, err
+	return entry, Explain(err)
 }

@@ -68,6 +68,12 @@ func (c Claim) Displaces(link Link, rivals []Link) (tombstones []Link, err error
 	return tombstones, nil
 }
 
+// match is the rest of Lookup, for a code that no live link has exactly.
+func (s *Store) match(code string) (Entry, error) {
+	link, err := Match(s.rivals(code), code)
+	return Entry{Link: link}, err
+}
+
 // rivals returns the link or tombstone with this code, and the aliases that fold as it does.
 func (s *Store) rivals(code string) (found []Link) {
 	lower := Fold(code)
@@ -88,7 +94,9 @@ func (s *Store) rivals(code string) (found []Link) {
 func (s *Store) Spellings(_ context.Context, code string) (found []Link, _ error) {
 	for other, row := range s.shard(code).all {
 		if strings.EqualFold(other, code) {
-			found = append(found, s.entry(other, row).Link)
+			var e Entry
+			s.read(&e, other, row)
+			found = append(found, e.Link)
 		}
 	}
 	return found, nil

@@ -47,7 +47,7 @@ func (s *Store) apply(c *Change) {
 	var old Link
 	row, exists := sh.get(link.Code)
 	if exists {
-		old = s.codec.unpack(row.record)
+		s.codec.unpack(&old, row.record)
 	}
 	same := exists && old.Seq == link.Seq
 	switch {

@@ -51,7 +51,7 @@ func (c *codec) pack(w writer, l *Link) []byte {
 	return append(w.word(&c.origins, origin), rest...)
 }
 
-func (c *codec) unpack(rec record) (l Link) {
+func (c *codec) unpack(l *Link, rec record) {
 	r := reader(rec)
 	flags := r.number()
 	l.Kind, l.Deleted, l.Reusable = Kind(flags&kindMask), flags&flagDeleted != 0, flags&flagReusable != 0
@@ -72,7 +72,6 @@ func (c *codec) unpack(rec record) (l Link) {
 	}
 	origin := r.word(&c.origins)
 	l.URL = origin + string(r)
-	return l
 }
 
 // splitOrigin cuts a URL after its host.

@@ -19,6 +19,11 @@ func maybe[T any](t *rapid.T, g *rapid.Generator[T]) (v T) {
 	return v
 }
 
+func repacked(c *codec, link Link) (l Link) {
+	c.unpack(&l, record(c.pack(nil, &link)))
+	return l
+}
+
 func roundTrip(t *rapid.T) {
 	var c codec
 	instant := rapid.Map(rapid.Int64Range(-1e11, 3e11), func(s int64) time.Time { return time.Unix(s, 0).UTC() })
@@ -33,7 +38,7 @@ func roundTrip(t *rapid.T) {
 			Extras: Extras{}.With(7, maybe(t, rapid.String())), RedirectStatus: maybe(t, rapid.Int()), CacheSeconds: maybe(t, rapid.Int()),
 		},
 	}
-	require.Equal(t, link, c.unpack(record(c.pack(nil, &link))))
+	require.Equal(t, link, repacked(&c, link))
 }
 
 func TestARecordUnpacksToItsLink(t *testing.T) { rapid.Check(t, roundTrip) }
@@ -52,6 +57,6 @@ func TestTheDictionaryIsBounded(t *testing.T) {
 		c.origins.number(fmt.Sprint(i))
 	}
 	link := Link{Settings: Settings{URL: "https://one-too-many.example/a"}}
-	assert.Equal(t, link, c.unpack(record(c.pack(nil, &link))))
+	assert.Equal(t, link, repacked(&c, link))
 	assert.Len(t, c.origins.numbers, maxWords)
 }

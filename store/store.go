@@ -2,7 +2,7 @@
 //
 //	code ─ hash ─→ shard ─ xsync.MapOf ─→ row{record (the URL), atomic hit counter}
 //
-// A redirect is a lookup (Get) and a compare-and-swap (Hit), and takes no lock.
+// A redirect is a Lookup and a compare-and-swap (Hit), and takes no lock.
 // A write (Add, Update) holds the shard of each link that it touches.
 package store
 
@@ -67,17 +67,18 @@ type Entry struct {
 	counter *atomic.Uint64
 }
 
-// Get returns the link that code leads to, by the rule of Match.
-func (s *Store) Get(_ context.Context, code string) (Entry, error) {
-	if entry, ok := s.Load(code); ok && !entry.Deleted {
-		return entry, nil
+// Lookup returns the link that code leads to, by the rule of Match. It is for a
+// redirect, so a remote store may answer it from a cache.
+func (s *Store) Lookup(_ context.Context, code string) (e Entry, err error) {
+	e, ok := s.Load(code)
+	if ok && !e.Deleted {
+		return e, nil
 	}
-	link, err := Match(s.rivals(code), code)
-	return Entry{Link: link}, err
+	return s.match(code)
 }
 
-// Lookup is Get for a redirect, which a remote store may answer from a cache.
-func (s *Store) Lookup(ctx context.Context, code string) (Entry, error) { return s.Get(ctx, code) }
+// Get is Lookup for all else, and is never stale.
+func (s *Store) Get(ctx context.Context, code string) (Entry, error) { return s.Lookup(ctx, code) }
 
 // Len returns the number of links, tombstones aside.
 func (s *Store) Len() int { return int(s.live.Load()) }
@@ -94,7 +95,9 @@ func (s *Store) All() iter.Seq[Link] {
 			// would miss it, and then replace that journal.
 			s.shards[i].awaitWriter()
 			for code, row := range s.shards[i].all {
-				if !yield(s.entry(code, row).Link) {
+				var e Entry
+				s.read(&e, code, row)
+				if !yield(e.Link) {
 					return
 				}
 			}
@@ -103,18 +106,18 @@ func (s *Store) All() iter.Seq[Link] {
 }
 
 // Load returns the link or tombstone with exactly this code.
-func (s *Store) Load(code string) (Entry, bool) {
+func (s *Store) Load(code string) (e Entry, ok bool) {
 	row, ok := s.shard(code).get(code)
-	if !ok {
-		return Entry{}, false
+	if ok {
+		s.read(&e, code, row)
 	}
-	return s.entry(code, row), true
+	return e, ok
 }
 
-func (s *Store) entry(code string, r row) Entry {
-	entry := Entry{s.codec.unpack(r.record), r.counter}
-	entry.Code, entry.Hits = code, r.hits
-	return entry
+// read fills a zero entry in place: at 300 bytes, each copy shows in a redirect's time.
+func (s *Store) read(e *Entry, code string, r row) {
+	s.codec.unpack(&e.Link, r.record)
+	e.Code, e.Hits, e.counter = code, r.hits, r.counter
 }
 
 func (s *Store) shard(code string) *shard { return &s.shards[shardOf(code)] }
