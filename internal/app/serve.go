@@ -76,6 +76,18 @@ type port struct {
 	passed bool // by systemd
 }
 
+// Accept returns connections with lazy deadlines.
+func (l *port) Accept() (net.Conn, error) {
+	c, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return newLazyConn(c), nil
+}
+
+// tcp sends no keep-alive probes, which cost each connection four system calls: the server's timeouts end a dead one.
+var tcp = net.ListenConfig{KeepAlive: -1}
+
 // listen takes the next of passed, or else opens the address that a flag names.
 func (p *Parts) listen(passed *sockets, flag, addr string) (_ *port, err error) {
 	l := &port{passed: len(*passed) > 0}
@@ -87,7 +99,7 @@ func (p *Parts) listen(passed *sockets, flag, addr string) (_ *port, err error) 
 		if _, ok := l.Listener.(*net.TCPListener); !ok {
 			return nil, errors.Join(fmt.Errorf("systemd's socket for %s must be a TCP port, given by ListenStream", flag), err)
 		}
-	} else if l.Listener, err = net.Listen("tcp", addr); err != nil {
+	} else if l.Listener, err = tcp.Listen(context.Background(), "tcp", addr); err != nil {
 		return nil, cannotListen(flag, addr, err)
 	}
 	p.OnStop(func() error {

@@ -185,7 +185,7 @@ func (c *conn) Close() error {
 
 // CloseWrite lets net/http deliver a refusal to a client that is still sending.
 func (c *conn) CloseWrite() error {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+	if tcp, ok := c.Conn.(interface{ CloseWrite() error }); ok {
 		return tcp.CloseWrite()
 	}
 	return nil
