@@ -85,6 +85,7 @@ type Server struct {
 	routes          []Route
 	reserved        []string // the first segments of routes, whether or not they are served
 	strangersFields field.Schema
+	date            dateHeader
 }
 
 // New returns a server for short links and the routes of the options.
@@ -145,6 +146,7 @@ func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
 		s.observe(NoRoute, s.notALink(w, r), start)
 		return
 	}
+	w.Header()["Date"] = s.date.at(start)
 	status := s.redirect(w, r)
 	if status != rerouted {
 		s.observe(KeyRoute, status, start)

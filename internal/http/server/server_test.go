@@ -185,6 +185,17 @@ func TestARedirectAllocatesTwice(t *testing.T) {
 	assert.Equal(t, "https://example.com/a", header.Get("Location"))
 }
 
+func TestARedirectHasTheDateOfItsOwnSecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		redirect, header := redirector(t)
+		for _, want := range []string{"00:00:00", "00:00:00", "00:00:01", "00:00:02"} {
+			redirect()
+			assert.Equal(t, "Sat, 01 Jan 2000 "+want+" GMT", header.Get("Date"))
+			time.Sleep(700 * time.Millisecond) // of the bubble's clock
+		}
+	})
+}
+
 func BenchmarkRedirect(b *testing.B) {
 	redirect, _ := redirector(b)
 	b.ReportAllocs()
