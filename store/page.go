@@ -35,7 +35,7 @@ type pages struct {
 }
 
 // An arena holds a shard's rows. It is only ever appended to, and a page that it
-// drops is freed like anything else, once no reader has it. Writes need the shard's mutex.
+// drops is freed like anything else, once no reader has it. Writes need the table's mutex.
 type arena struct {
 	pages      atomic.Pointer[pages]
 	last       strings.Builder // the records of the last page
@@ -69,8 +69,8 @@ func (a *arena) add(rec []byte) (place, *atomic.Uint64) {
 		a.last.Grow(pageSize(a.used, size))
 		a.rows = 0
 		ps.full = append(ps.full, ps.last)
-		// An eighth more counters than the last page would need, so that bytes run out first.
-		ps.last.counters = make([]atomic.Uint64, min(a.last.Cap(), maxPage)/average*9/8+1)
+		// A sixteenth more counters than the last page would need, so that bytes run out first.
+		ps.last.counters = make([]atomic.Uint64, min(a.last.Cap(), maxPage)/average*17/16+1)
 	}
 	p := place{ps.first + uint32(len(ps.full)), uint16(a.last.Len()), uint16(a.rows)}
 	a.last.Write(length)

@@ -10,7 +10,7 @@ import (
 // pointer in it for the collector to follow.
 //
 //	flags  seq  created  owner  [rare fields]  origin               rest of the URL
-//	1      1–4  6        1                     1–3                  …                bytes
+//	1      1–4  5        1                     1–3                  …                bytes
 //	                     admin                 https://example.com  /a?b=c
 //
 // Owner and origin are numbers in a dictionary. Most links have no rare field,
@@ -90,14 +90,13 @@ func bit(set bool, flag uint64) uint64 {
 	return 0
 }
 
-// zeroTime is subtracted from times, so that an unset one takes a single byte.
-var zeroTime = time.Time{}.Unix()
-
 type writer []byte
 
-func (w writer) number(n uint64) writer  { return binary.AppendUvarint(w, n) }
-func (w writer) time(t time.Time) writer { return w.number(uint64(t.Unix() - zeroTime)) }
-func (w writer) text(s string) writer    { return append(w.number(uint64(len(s))), s...) }
+func (w writer) number(n uint64) writer { return binary.AppendUvarint(w, n) }
+func (w writer) text(s string) writer   { return append(w.number(uint64(len(s))), s...) }
+
+// time writes an unset time as 0, and any other as an odd number.
+func (w writer) time(t time.Time) writer { return w.number(bit(!t.IsZero(), uint64(t.Unix()<<1|1))) }
 
 // word writes the number that s has in d or, if it has none, a zero and s itself.
 func (w writer) word(d *dictionary, s string) writer {
@@ -116,7 +115,12 @@ func (r *reader) number() uint64 {
 	return n
 }
 
-func (r *reader) time() time.Time { return time.Unix(int64(r.number())+zeroTime, 0).UTC() }
+func (r *reader) time() time.Time {
+	if n := r.number(); n != 0 {
+		return time.Unix(int64(n)>>1, 0).UTC()
+	}
+	return time.Time{}
+}
 
 func (r *reader) text() string {
 	n := r.number()

@@ -47,7 +47,7 @@ func FuzzRecord(f *testing.F)                  { f.Fuzz(rapid.MakeFuzz(roundTrip
 func TestAPlainLinkPaysNothingForRareFields(t *testing.T) {
 	var c codec
 	link := Link{Seq: 10_000_000, Owner: "admin", CreatedAt: time.Now(), Settings: Settings{URL: "https://example.com/a?b=c"}}
-	assert.Len(t, c.pack(nil, &link), 13+len("/a?b=c"))
+	assert.Len(t, c.pack(nil, &link), 12+len("/a?b=c"))
 }
 
 func TestTheDictionaryIsBounded(t *testing.T) {
