@@ -68,12 +68,6 @@ func (c Claim) Displaces(link Link, rivals []Link) (tombstones []Link, err error
 	return tombstones, nil
 }
 
-// match is the rest of Lookup, for a code that no live link has exactly.
-func (s *Store) match(code string) (Entry, error) {
-	link, err := Match(s.rivals(code), code)
-	return Entry{Link: link}, err
-}
-
 // rivals returns the link or tombstone with this code, and the aliases that fold as it does.
 func (s *Store) rivals(code string) (found []Link) {
 	lower := Fold(code)
@@ -92,10 +86,11 @@ func (s *Store) rivals(code string) (found []Link) {
 // Spellings returns the links and tombstones whose codes equal code in any case,
 // keys too. It looks through one shard, so it is not for the path of a redirect.
 func (s *Store) Spellings(_ context.Context, code string) (found []Link, _ error) {
-	for other, row := range s.shard(code).all {
-		if strings.EqualFold(other, code) {
-			var e Entry
-			s.read(&e, other, row)
+	for other := range s.shard(code).codes {
+		if !strings.EqualFold(other, code) {
+			continue
+		}
+		if e, ok := s.Load(other); ok {
 			found = append(found, e.Link)
 		}
 	}

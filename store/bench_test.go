@@ -26,11 +26,16 @@ func filled(b *testing.B, links int) *Store {
 // BenchmarkCollect is what a full server pays for each garbage collection.
 func BenchmarkCollect(b *testing.B) {
 	s := filled(b, 4_000_000)
-	runtime.GC()
-	for b.Loop() {
+	collect := func(b *testing.B) {
 		runtime.GC()
+		for b.Loop() {
+			runtime.GC()
+		}
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		b.ReportMetric(float64(stats.HeapAlloc)/float64(s.Len()), "B/link")
 	}
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	b.ReportMetric(float64(stats.HeapAlloc)/float64(s.Len()), "B/link")
+	b.Run("scattered", collect)
+	s.Gather(func(int64) {})
+	b.Run("gathered", collect)
 }

@@ -35,15 +35,14 @@ const (
 
 // Replay applies a change that a journal recorded earlier, without recording it again.
 func (s *Store) Replay(c Change) {
-	sh := s.shard(c.Link.Code)
-	sh.mu.Lock()
-	defer sh.mu.Unlock()
 	raise(&s.seq, c.Link.Seq)
 	s.apply(&c)
 }
 
 func (s *Store) apply(c *Change) {
 	link, sh := &c.Link, s.shard(c.Link.Code)
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
 	var old Link
 	row, exists := sh.get(link.Code)
 	if exists {

@@ -10,7 +10,7 @@ import (
 // journal. If the link has been deleted since Get, it may return ErrDeleted.
 func (s *Store) Hit(_ context.Context, e Entry) error {
 	if _, ok := s.limiting.Load(e.Seq); ok {
-		s.shard(e.Code).awaitWriter() // else any number of hits could pass the new limit while the journal syncs
+		await(&s.locks[hash(e.Code)%lockCount]) // else any number of hits could pass the new limit while the journal syncs
 	}
 	hits, err := s.count(&e, func(hits uint64) (uint64, error) {
 		if e.MaxHits != 0 && hits >= e.MaxHits {

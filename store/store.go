@@ -3,7 +3,7 @@
 //	code ─ hash ─→ shard ─ xsync.MapOf ─→ row{record (the URL), atomic hit counter}
 //
 // A redirect is a Lookup and a compare-and-swap (Hit), and takes no lock.
-// A write (Add, Update) holds the shard of each link that it touches.
+// A write (Add, Update) holds the lock of each code that it touches.
 package store
 
 import (
@@ -24,27 +24,24 @@ var (
 	ErrHitLimit = errors.New("store: the link has had all its hits")
 )
 
-// shardCount bounds two waits. A map that grows blocks its writers while it
-// copies itself: at ten million links that is 40,000 entries, not all of them.
-// And a writer holds its shard while the journal syncs, so there must be
-// several shards for each writer at work.
-const shardCount = 256
+const (
+	// A map that grows blocks its writers while it copies itself: at ten
+	// million links, sharding makes that 40,000 entries, not all of them.
+	shardCount = 256
+	// A writer holds its locks while the journal syncs, so there are many more than writers.
+	lockCount = 4096
+)
 
 // A Store holds links. It is safe for concurrent use. Its methods take a
 // context so that a remote store can stand in for it; this one ignores it.
 type Store struct {
-	shards        [shardCount]shard
+	shards        [shardCount]table
+	locks         [lockCount]sync.Mutex
 	codec         codec
 	journal       Journal
 	seq           atomic.Uint64
 	live, deleted atomic.Int64
 	limiting      *xsync.MapOf[uint64, bool] // by Seq: the links whose new MaxHits is on its way to the journal
-}
-
-// A shard holds the codes that hash to it. Reads need no lock; writes need mu.
-type shard struct {
-	mu sync.Mutex
-	table
 }
 
 // Options configure a Store.
@@ -69,12 +66,12 @@ type Entry struct {
 
 // Lookup returns the link that code leads to, by the rule of Match. It is for a
 // redirect, so a remote store may answer it from a cache.
-func (s *Store) Lookup(_ context.Context, code string) (e Entry, err error) {
-	e, ok := s.Load(code)
-	if ok && !e.Deleted {
-		return e, nil
+func (s *Store) Lookup(_ context.Context, code string) (Entry, error) {
+	if entry, ok := s.Load(code); ok && !entry.Deleted {
+		return entry, nil
 	}
-	return s.match(code)
+	link, err := Match(s.rivals(code), code)
+	return Entry{Link: link}, err
 }
 
 // Get is Lookup for all else, and is never stale.
@@ -90,14 +87,14 @@ func (s *Store) Tombstones() int { return int(s.deleted.Load()) }
 // each change that the journal had when the loop began, and perhaps later ones.
 func (s *Store) All() iter.Seq[Link] {
 	return func(yield func(Link) bool) {
+		// A change may be in the journal but not yet in the map. A snapshot
+		// would miss it, and then replace that journal.
+		for i := range s.locks {
+			await(&s.locks[i])
+		}
 		for i := range s.shards {
-			// A change may be in the journal but not yet in the map. A snapshot
-			// would miss it, and then replace that journal.
-			s.shards[i].awaitWriter()
-			for code, row := range s.shards[i].all {
-				var e Entry
-				s.read(&e, code, row)
-				if !yield(e.Link) {
+			for code := range s.shards[i].codes {
+				if e, ok := s.Load(code); ok && !yield(e.Link) {
 					return
 				}
 			}
@@ -109,30 +106,26 @@ func (s *Store) All() iter.Seq[Link] {
 func (s *Store) Load(code string) (e Entry, ok bool) {
 	row, ok := s.shard(code).get(code)
 	if ok {
-		s.read(&e, code, row)
+		s.codec.unpack(&e.Link, row.record) // in place: at 300 bytes, each copy shows in a redirect's time
+		e.Code, e.Hits, e.counter = code, row.hits, row.counter
 	}
 	return e, ok
 }
 
-// read fills a zero entry in place: at 300 bytes, each copy shows in a redirect's time.
-func (s *Store) read(e *Entry, code string, r row) {
-	s.codec.unpack(&e.Link, r.record)
-	e.Code, e.Hits, e.counter = code, r.hits, r.counter
-}
+func (s *Store) shard(code string) *table { return &s.shards[hash(code)%shardCount] }
 
-func (s *Store) shard(code string) *shard { return &s.shards[shardOf(code)] }
-
-// shardOf hashes code (FNV-1a) without its case bits, so that one mutex covers
-// every spelling of an alias: else two callers could win "docs" and "Docs".
-func shardOf(code string) int {
+// hash is FNV-1a without the case bits, so that one lock covers every
+// spelling of an alias: else two callers could win "docs" and "Docs".
+func hash(code string) uint32 {
 	h := uint32(2166136261)
 	for i := range len(code) {
 		h = (h ^ uint32(code[i]|0x20)) * 16777619
 	}
-	return int((h ^ h>>16) % shardCount)
+	return h ^ h>>16
 }
 
-func (sh *shard) awaitWriter() {
-	sh.mu.Lock()
-	defer sh.mu.Unlock()
+// await returns once the writer who holds the lock, if any, has finished.
+func await(lock *sync.Mutex) {
+	lock.Lock()
+	defer lock.Unlock()
 }

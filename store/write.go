@@ -61,27 +61,28 @@ func (s *Store) Update(_ context.Context, codes []string, edit func(i int, old L
 		if next.MaxHits != 0 && next.MaxHits != old.MaxHits {
 			s.limiting.Store(old.Seq, true) // see Hit
 			defer s.limiting.Delete(old.Seq)
-			next.Hits = old.counter.Load()
+			old, _ = s.Load(code) // with the hits until that moment
+			next.Hits = old.Hits
 		}
 		writes = append(writes, write{old.Link, next})
 	}
 	return s.commit(writes, "", done, errs)
 }
 
-// lock takes the shards of n codes, in one order so that two writers cannot deadlock.
+// lock takes the locks of n codes, in one order so that two writers cannot deadlock.
 func (s *Store) lock(n int, code func(i int) string) (unlock func()) {
-	shards := make([]int, n)
-	for i := range shards {
-		shards[i] = shardOf(code(i))
+	held := make([]uint32, n)
+	for i := range held {
+		held[i] = hash(code(i)) % lockCount
 	}
-	slices.Sort(shards)
-	shards = slices.Compact(shards)
-	for _, i := range shards {
-		s.shards[i].mu.Lock()
+	slices.Sort(held)
+	held = slices.Compact(held)
+	for _, i := range held {
+		s.locks[i].Lock()
 	}
 	return func() {
-		for _, i := range shards {
-			s.shards[i].mu.Unlock()
+		for _, i := range held {
+			s.locks[i].Unlock()
 		}
 	}
 }

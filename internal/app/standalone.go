@@ -39,7 +39,7 @@ func (p *Parts) Load(data Data, all *store.Store) (Backend, error) {
 	}
 	gauge(p, "urlshort_links", all.Len)
 	gauge(p, "urlshort_deleted_links", all.Tombstones)
-	p.Ceiling.Describe(all.Len, all.Tombstones)
+	p.Ceiling.Hold(all)
 	lists := index.New(all, receipts, len(p.Config.Domains) > 0)
 	p.Go(lists.Run)
 	p.Go(table.Run)

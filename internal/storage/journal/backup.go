@@ -36,7 +36,7 @@ func (j *Journal) Backup(ctx context.Context, out io.Writer, limit int64) error 
 }
 
 // A tap collects the writes that are made while it is open. One that comes too
-// early for it still holds its shard, so Store.All waits for it and shows it.
+// early for it still holds its lock, so Store.All waits for it and shows it.
 type tap struct {
 	writes []records
 	room   int64

@@ -160,7 +160,7 @@ func (j *Journal) Record(changes []store.Change) error {
 		if err := j.append(recs); err != nil {
 			return err
 		}
-		// The store still holds the shards, so a snapshot that replaces this
+		// The store still holds their locks, so a snapshot that replaces this
 		// journal is waiting, and will find the tokens.
 		for i := range changes {
 			j.usage.note(j.state.Links, &changes[i])

@@ -48,7 +48,8 @@ type Ceiling struct {
 	emptyRoom           int64 // Room at the start
 	heap                heap
 	now                 func() time.Time
-	links, deleted      func() int // see Describe
+	links               atomic.Pointer[Links] // see Hold
+	gathered            int                   // links at the last Gather; belongs to Watch
 	words               seenWords
 	conns               *connTable
 
@@ -124,6 +125,7 @@ func (c *Ceiling) Watch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick:
+			c.gather()
 			pace.follow(c.poll().live)
 			c.conns.trim()
 		}

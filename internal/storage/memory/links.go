@@ -97,15 +97,12 @@ func (c *Ceiling) Forecast() func(l shortener.Link, held int64) error {
 	}
 }
 
-// Describe gives a refusal the counts of links and of deleted aliases to tell of.
-// It is for the start, before any request.
-func (c *Ceiling) Describe(links, deleted func() int) { c.links, c.deleted = links, deleted }
-
 // refuse says why there is no room, what holds the memory, and what to do.
 func (c *Ceiling) refuse(why, remedy string) error {
-	if c.links != nil {
-		why += fmt.Sprintf(" It holds %d links and %d deleted aliases.", c.links(), c.deleted())
-		if c.deleted() > c.links()/10 {
+	if held := c.links.Load(); held != nil {
+		links, deleted := (*held).Len(), (*held).Tombstones()
+		why += fmt.Sprintf(" It holds %d links and %d deleted aliases.", links, deleted)
+		if deleted > links/10 {
 			remedy = "Have an admin forget deleted aliases with DELETE /api/v1/deleted, " + strings.ToLower(remedy)
 		}
 	}
