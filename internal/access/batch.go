@@ -6,24 +6,8 @@ import (
 	"time"
 )
 
-// A BatchError says that the rows of a file are more than the caller's allowance.
-type BatchError struct {
-	*RateError
-	rows, fit, rate int
-}
-
-func (e *BatchError) Unwrap() error { return e.RateError }
-
-func (e *BatchError) Error() string {
-	remedy := fmt.Sprintf("Try again in %v", e.RetryAfter)
-	if e.RetryAfter == 0 {
-		remedy = "Split the file, or ask an admin to raise the key's rate or to import it"
-	}
-	return fmt.Sprintf("Nothing was imported: the file has %d rows, and %d would fit now, as this key may make %d links a minute. %s.", e.rows, e.fit, e.rate, remedy)
-}
-
 // AllowCreates takes n creations from the allowance of a caller with a key, or
-// none: it then returns a *BatchError. A dry run only asks.
+// none: it then returns a *RateError. A dry run only asks.
 func (g *Guard) AllowCreates(ctx context.Context, c Caller, n int, dryRun bool) error {
 	rate := g.rateOf(c)
 	if rate == 0 || n == 0 {
@@ -39,9 +23,10 @@ func (g *Guard) AllowCreates(ctx context.Context, c Caller, n int, dryRun bool) 
 	if err != nil || fit >= n {
 		return err
 	}
-	refusal := &BatchError{new(RateError), n, fit, rate}
+	wait, remedy := time.Duration(0), "Split the file, or ask an admin to raise the key's rate or to import it"
 	if n <= rate {
-		refusal.RetryAfter = wholeSeconds(min(time.Duration(n-fit)*unit, time.Minute))
+		wait = wholeSeconds(min(time.Duration(n-fit)*unit, time.Minute))
+		remedy = fmt.Sprintf("Try again in %v", wait)
 	}
-	return refusal
+	return &RateError{wait, fmt.Sprintf("Nothing was imported: the file has %d rows, and %d would fit now, as this key may make %d links a minute. %s.", n, fit, rate, remedy)}
 }

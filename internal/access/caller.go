@@ -92,13 +92,15 @@ func (r refusal) Unwrap() error { return r.kind }
 type RateError struct {
 	RetryAfter time.Duration // whole seconds, rounded up, as the Retry-After header needs; 0 if no wait will help
 
-	cause string
+	detail string
 }
 
 // TooMany returns a *RateError. Cause is a sentence without its full stop.
-func TooMany(cause string, wait time.Duration) error { return &RateError{wholeSeconds(wait), cause} }
+func TooMany(cause string, wait time.Duration) error {
+	return &RateError{wholeSeconds(wait), fmt.Sprintf("%s. Try again in %v.", cause, wholeSeconds(wait))}
+}
 
-func (e *RateError) Error() string { return fmt.Sprintf("%s. Try again in %v.", e.cause, e.RetryAfter) }
+func (e *RateError) Error() string { return e.detail }
 
 func wholeSeconds(d time.Duration) time.Duration {
 	return (d + time.Second - 1).Truncate(time.Second)

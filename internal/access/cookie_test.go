@@ -46,7 +46,7 @@ func TestCookieStandsForItsKey(t *testing.T) {
 		assert.False(t, f.identify(t, cookieHeader(forged)).Known, "the key file yields no cookie")
 	}
 
-	f.keys = nil
+	f.keys = new(Keys)
 	assert.False(t, f.identify(t, cookie).Known, "the key was removed")
 }
 

@@ -37,14 +37,13 @@ type Options struct {
 	Rate    int          // creations a minute; 0 is no limit; -1 takes the defaults
 	BaseURL string       // as a browser spells it, without a trailing slash, or ""
 	Proxies Proxies      // whose forwarding headers are believed
-	Keys    func() *Keys // the key file's, or the first key; it may be nil or return nil
+	Keys    func() *Keys // the key file's, or the first key; nil is none
 	Keyring *Keyring     // nil in local mode
 
 	UserHeader string   // in canonical form: where one of Proxies names the user
 	Admins     []string // those of its users who are admins
 
-	Limiter Limiter          // nil takes NewLimiter(Now)
-	Now     func() time.Time // nil takes time.Now
+	Limiter Limiter // nil takes one in memory
 }
 
 // A Guard identifies callers and applies their limits. It is safe for concurrent use.
@@ -57,10 +56,10 @@ type Guard struct {
 // NewGuard returns a Guard.
 func NewGuard(opts Options) *Guard {
 	if opts.Keys == nil {
-		opts.Keys = func() *Keys { return nil }
+		opts.Keys = func() *Keys { return new(Keys) }
 	}
 	if opts.Limiter == nil {
-		opts.Limiter = NewLimiter(opts.Now)
+		opts.Limiter = NewLimiter(time.Now)
 	}
 	return &Guard{opts: opts, base: splitBaseURL(opts.BaseURL)}
 }

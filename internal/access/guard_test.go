@@ -42,7 +42,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, opts Options) *fixture {
 	t.Helper()
-	f := &fixture{}
+	f := &fixture{keys: new(Keys)}
 	if !opts.Local {
 		var err error
 		f.keys, err = ParseKeys(strings.NewReader(formatLine + "\n" +
@@ -50,7 +50,10 @@ func newFixture(t *testing.T, opts Options) *fixture {
 			keyLine("ops admin default", opsKey) + keyLine("slow owner 2", slowKey) + keyLine("bulk owner 0", bulkKey)))
 		require.NoError(t, err)
 	}
-	opts.Keys, opts.Now = func() *Keys { return f.keys }, f.now
+	opts.Keys = func() *Keys { return f.keys }
+	if opts.Limiter == nil {
+		opts.Limiter = NewLimiter(f.now)
+	}
 	f.Guard = NewGuard(opts)
 	return f
 }

@@ -72,7 +72,7 @@ func runKeyCommand(c *cli.Call) (err error) {
 func addKey(path string, e entry, stdout io.Writer) error {
 	key := e.mint()
 	err := rewrite(path, func(text []byte, keys *Keys) ([]byte, error) {
-		if keys.Len() == maxKeys {
+		if len(keys.byHash) == maxKeys {
 			return nil, fmt.Errorf("%s is full at %d keys; revoke some", path, maxKeys)
 		}
 		if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {

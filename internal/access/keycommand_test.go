@@ -148,7 +148,7 @@ func TestWritersAtOnceLoseNothing(t *testing.T) {
 		if data, err := os.ReadFile(string(f)); err == nil { // Windows may refuse during the rename
 			keys, err := ParseKeys(bytes.NewReader(data))
 			assert.NoError(t, err)
-			assert.Positive(t, keys.Len(), "a server never sees part of the file")
+			assert.NotEmpty(t, keys.byHash, "a server never sees part of the file")
 		}
 	}
 	for _, key := range added {

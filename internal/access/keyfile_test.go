@@ -24,7 +24,7 @@ func TestAFileWithoutKeys(t *testing.T) {
 	for _, text := range []string{"", "# none yet\n", formatLine} {
 		keys, err := ParseKeys(strings.NewReader(text))
 		require.NoError(t, err)
-		assert.Zero(t, keys.Len())
+		assert.Empty(t, keys.byHash)
 	}
 }
 

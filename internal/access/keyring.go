@@ -54,7 +54,7 @@ func OpenKeyring(ctx context.Context, records Records, now func() time.Time) (*K
 // recent returns a reading that is at most freshFor old. A nil Keyring is empty.
 func (k *Keyring) recent() *reading {
 	if k == nil {
-		return &reading{}
+		return &reading{keys: new(Keys)}
 	}
 	last := k.last.Load()
 	if age := k.now().Sub(last.at); age >= 0 && age < freshFor {
@@ -66,7 +66,7 @@ func (k *Keyring) recent() *reading {
 // latest returns a reading that began after the call did.
 func (k *Keyring) latest() *reading {
 	if k == nil {
-		return &reading{}
+		return &reading{keys: new(Keys)}
 	}
 	return k.after(k.begun.Load())
 }

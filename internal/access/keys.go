@@ -98,7 +98,7 @@ func (e entry) caller(c Caller) Caller {
 	return c
 }
 
-// Keys is a set of hashed API keys that never changes. A nil *Keys is empty.
+// Keys is a set of hashed API keys that never changes. The zero value is empty.
 type Keys struct {
 	byHash        map[keyHash]entry
 	seeded        map[string]entry // by key
@@ -117,35 +117,19 @@ func (k *Keys) put(e entry) {
 }
 
 func (k *Keys) signer(signed func(key string) bool) (entry, bool) {
-	if k != nil {
-		for key, e := range k.seeded {
-			if signed(key) {
-				return e, true
-			}
+	for key, e := range k.seeded {
+		if signed(key) {
+			return e, true
 		}
 	}
 	return entry{}, false
 }
 
 func (k *Keys) inOrder() []entry {
-	if k == nil {
-		return nil
-	}
 	return slices.SortedFunc(maps.Values(k.byHash), func(a, b entry) int { return a.line - b.line })
 }
 
-// Len returns the number of keys.
-func (k *Keys) Len() int {
-	if k == nil {
-		return 0
-	}
-	return len(k.byHash)
-}
-
 func (t token) in(k *Keys) (entry, bool) {
-	if k == nil {
-		return entry{}, false
-	}
 	e, ok := k.byHash[t.hash()]
 	return e, ok
 }

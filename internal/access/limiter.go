@@ -43,11 +43,8 @@ type MemoryLimiter struct {
 	keys, addresses, clicks table
 }
 
-// NewLimiter returns an empty limiter. A nil now takes time.Now.
+// NewLimiter returns an empty limiter.
 func NewLimiter(now func() time.Time) *MemoryLimiter {
-	if now == nil {
-		now = time.Now
-	}
 	return &MemoryLimiter{now: now, epoch: now(), keys: table{limit: maxKeys + 1}, addresses: table{limit: generationSize}, clicks: table{limit: 2 * generationSize}}
 }
 

@@ -21,7 +21,7 @@ func (p *Parts) newGuard(ctx context.Context, b Backend) (_ *access.Guard, first
 	}
 	opts := access.Options{
 		Local: local, Public: cfg.Public, Rate: cfg.Rate, BaseURL: cfg.BaseURL,
-		Proxies: cfg.TrustedProxies, Limiter: b.Limiter, Now: p.Now,
+		Proxies: cfg.TrustedProxies, Limiter: b.Limiter,
 		UserHeader: cfg.AuthHeader, Admins: cfg.AuthAdmins, Stats: cfg.Stats,
 	}
 	if opts.Local || b.RedirectOnly {

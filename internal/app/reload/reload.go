@@ -50,32 +50,22 @@ func Open[T any](path string, parse func(io.Reader) (*T, error), log *slog.Logge
 	return f, nil
 }
 
-// Get returns the version in force, which the caller must not change. On a nil File it returns nil.
-func (f *File[T]) Get() *T {
-	if f == nil {
-		return nil
-	}
-	return f.current.Load()
-}
+// Get returns the version in force, which the caller must not change.
+func (f *File[T]) Get() *T { return f.current.Load() }
 
 // Watch reads the file again when it changes, and at once on a signal, until
 // ctx ends. A broken or missing file is logged once and the last good version
 // stays. Only one Watch may run on a File, and each needs a channel of its own,
-// which may be nil. On a nil File it returns at once.
+// which may be nil.
 func (f *File[T]) Watch(ctx context.Context, hup <-chan os.Signal) {
-	if f == nil {
-		return
-	}
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
-
+	tick := time.Tick(pollInterval)
 	previous, quiet, replaced := f.tried, 0, 0
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-hup:
-		case <-ticker.C:
+		case <-tick:
 			now := f.version()
 			quiet++
 			if !same(now, previous) {

@@ -1,7 +1,6 @@
 package reload_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -204,10 +203,4 @@ func TestOpenNamesTheFile(t *testing.T) {
 
 	_, err = reload.Open(dir, parseText, log)
 	assert.ErrorContains(t, err, dir+" is not a regular file")
-}
-
-func TestNilFile(t *testing.T) {
-	var f *reload.File[string]
-	assert.Nil(t, f.Get())
-	f.Watch(context.Background(), nil)
 }
