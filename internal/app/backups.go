@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/http/server"
 	"example.com/urlshort/internal/storage/journal"
 )
@@ -49,10 +50,7 @@ func (p *Parts) startBackups(data Data) error {
 				p.addBackup(ctx, archive)
 			}
 			success.Set(float64(max(archive.Latest().Unix(), 0)))
-			select {
-			case <-ctx.Done():
-			case <-time.After(min(wait, time.Hour)):
-			}
+			steady.Sleep(ctx, min(wait, time.Hour))
 		}
 	})
 	return nil

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"example.com/urlshort/internal/app/steady"
 )
 
 const (
@@ -53,7 +55,7 @@ func (c *courier) run(ctx context.Context) {
 		time.AfterFunc(chance, cancel)
 	})
 	for ctx.Err() == nil {
-		sleep(ctx, c.round(grace))
+		steady.Sleep(ctx, c.round(grace))
 	}
 	c.flush()
 	for grace.Err() == nil {
@@ -61,7 +63,7 @@ func (c *courier) run(ctx context.Context) {
 		if pause == idle || c.failures.Load() >= blip {
 			return
 		}
-		sleep(grace, pause)
+		steady.Sleep(grace, pause)
 	}
 }
 

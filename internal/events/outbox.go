@@ -17,6 +17,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"example.com/urlshort/internal/app/steady"
 )
 
 const (
@@ -114,7 +116,7 @@ func (o *Outbox) Pace(ctx context.Context) {
 		if !working || !behind {
 			return
 		}
-		sleep(ctx, tick/10)
+		steady.Sleep(ctx, tick/10)
 	}
 }
 
@@ -190,7 +192,7 @@ func (o *Outbox) Run(ctx context.Context) {
 		if time.Since(reported) >= reportEvery && o.report() {
 			reported = time.Now()
 		}
-		sleep(delivering, tick)
+		steady.Sleep(delivering, tick)
 	}
 
 	o.flush()
@@ -203,11 +205,4 @@ func (o *Outbox) Run(ctx context.Context) {
 	o.dropLocked("the server stopped", o.buffer.Size)
 	o.mu.Unlock()
 	o.report()
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/clicks"
 )
 
@@ -64,7 +65,7 @@ func (r *receiver) RoundTrip(req *http.Request) (*http.Response, error) {
 	if status == hangs {
 		takes = time.Hour
 	}
-	sleep(req.Context(), takes)
+	steady.Sleep(req.Context(), takes)
 	if err := req.Context().Err(); err != nil {
 		return nil, err
 	} else if status == unreachable {

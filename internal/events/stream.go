@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/features/field"
 	"example.com/urlshort/store"
@@ -76,12 +77,8 @@ func (s *Stream) Run(ctx context.Context) {
 	delivering, stop := context.WithCancel(context.Background())
 	go func() {
 		defer stop()
-		for tick, done := time.Tick(batchEvery), false; !done; {
-			select {
-			case <-tick:
-			case <-ctx.Done():
-				done = true
-			}
+		for live := true; live; {
+			live = steady.Sleep(ctx, batchEvery)
 			s.batching.Lock()
 			s.send()
 			s.batching.Unlock()

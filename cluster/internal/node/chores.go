@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"example.com/urlshort/internal/app"
+	"example.com/urlshort/internal/app/steady"
 )
 
 const (
@@ -31,11 +32,9 @@ func deliver(p *app.Parts, what string, interval time.Duration, send func(contex
 		ctx, cancel := context.WithTimeout(context.Background(), lastChance)
 		defer cancel()
 		for !send(ctx) {
-			select {
-			case <-ctx.Done():
+			if !steady.Sleep(ctx, lastChance/10) {
 				p.Log.Warn("stopping with work that Valkey did not take", "undelivered", what)
 				return
-			case <-time.After(lastChance / 10):
 			}
 		}
 	})

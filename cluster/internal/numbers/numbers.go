@@ -6,11 +6,11 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"example.com/urlshort/cluster/internal/valkey"
+	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/keygen"
 	"example.com/urlshort/store"
 )
@@ -50,10 +50,6 @@ type Counter struct {
 	db   *valkey.DB
 	key  string
 	seen atomic.Uint64 // the counter has been at least here
-	low  chan struct{} // asks Run for the next block
-
-	mu     sync.Mutex
-	halves []keygen.Block // reserved, and not yet given to Keys
 }
 
 // Open agrees on the secret with the other nodes. It reserves nothing, so a node
@@ -67,43 +63,26 @@ func Open(ctx context.Context, db *valkey.DB) (*Counter, error) {
 	if len(secret) != len(proposal) {
 		return nil, errors.New("the key secret in Valkey is damaged")
 	}
-	c := &Counter{db: db, key: db.Spread("counter"), low: make(chan struct{}, 1)}
+	c := &Counter{db: db, key: db.Spread("counter")}
 	c.Keys = keygen.New(keygen.Options{Secret: keygen.Secret([]byte(secret)), Source: c})
 	return c, c.read(ctx)
 }
 
-// Reserve implements keygen.Source. It hands out a block in two halves, and has
-// the next fetched when the second goes, so that a create seldom waits for it.
+// Reserve implements keygen.Source.
 func (c *Counter) Reserve(ctx context.Context) (keygen.Block, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if err := c.stock(ctx); err != nil {
+	keys := []string{c.key, c.key + ":life"}
+	end, err := c.db.Commit(ctx, reserve.Run(keys, valkey.Int(c.seen.Load()), valkey.Int(blockSize), valkey.Int(keygen.Leap())))[0].AsUint64()
+	if err != nil {
 		return keygen.Block{}, err
 	}
-	half := c.halves[0]
-	if c.halves = c.halves[1:]; len(c.halves) == 0 {
-		select {
-		case c.low <- struct{}{}:
-		default:
-		}
-	}
-	return half, nil
+	c.saw(end)
+	return keygen.Block{First: end - blockSize, End: end}, nil
 }
 
-// Run fetches blocks ahead of need, and follows the counter, until ctx is done.
-// It leaves errors alone: whoever needs the answer asks again, and reports them.
+// Run follows the counter until ctx is done.
 func (c *Counter) Run(ctx context.Context) {
-	for tick := time.Tick(readEvery); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-			_ = c.read(ctx)
-		case <-c.low:
-			c.mu.Lock()
-			_ = c.stock(ctx)
-			c.mu.Unlock()
-		}
+	for steady.Sleep(ctx, readEvery) {
+		_ = c.read(ctx) // whoever needs the answer asks again, and reports a failure
 	}
 }
 
@@ -127,22 +106,6 @@ func (c *Counter) Passed(ctx context.Context, code string) (bool, error) {
 	}
 	err := c.read(ctx)
 	return n < c.seen.Load(), err
-}
-
-// stock reserves a block unless part of one is left. The caller holds mu.
-func (c *Counter) stock(ctx context.Context) error {
-	if len(c.halves) > 0 {
-		return nil
-	}
-	keys := []string{c.key, c.key + ":life"}
-	end, err := c.db.Commit(ctx, reserve.Run(keys, valkey.Int(c.seen.Load()), valkey.Int(blockSize), valkey.Int(keygen.Leap())))[0].AsUint64()
-	if err != nil {
-		return err
-	}
-	c.saw(end)
-	middle := end - blockSize/2
-	c.halves = []keygen.Block{{First: end - blockSize, End: middle}, {First: middle, End: end}}
-	return nil
 }
 
 func (c *Counter) read(ctx context.Context) error {

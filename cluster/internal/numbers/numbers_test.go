@@ -1,9 +1,7 @@
 package numbers
 
 import (
-	"context"
 	"os"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,13 +14,6 @@ import (
 func open(t *testing.T, srv *valkeytest.Server) *Counter {
 	c, err := Open(t.Context(), valkeytest.Open(t, srv.URL(), "us:"))
 	require.NoError(t, err)
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	running.Go(func() { c.Run(ctx) })
-	t.Cleanup(func() {
-		cancel()
-		running.Wait()
-	})
 	return c
 }
 
@@ -35,20 +26,15 @@ func take(t *testing.T, c *Counter, n int) (keys []string) {
 	return keys
 }
 
-func TestTheNextBlockIsFetchedAtHalf(t *testing.T) {
+func TestABlockIsReservedAtNeedAndServesWithoutValkey(t *testing.T) {
 	srv := valkeytest.Start(t)
 	c := open(t, srv)
 	assert.Empty(t, srv.Do("GET", c.key))
-	take(t, c, blockSize/2)
-	end := c.seen.Load()
-	assert.Equal(t, valkey.Int(end), srv.Do("GET", c.key))
 	take(t, c, 1)
-	srv.Await(valkey.Int(end+blockSize), "GET", c.key)
+	assert.Equal(t, valkey.Int(c.seen.Load()), srv.Do("GET", c.key))
 
-	c.mu.Lock() // once the block has arrived
 	srv.Kill()
-	c.mu.Unlock()
-	take(t, c, blockSize/2-1+blockSize)
+	take(t, c, blockSize-1)
 	_, err := c.Keys.Next(t.Context())
 	assert.Error(t, err)
 }

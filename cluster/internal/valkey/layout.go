@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/redis/rueidis"
+
+	"example.com/urlshort/internal/app/steady"
 )
 
 // While every primary answers, a MOVED says what has changed, and the layout is
@@ -107,12 +109,7 @@ func (db *DB) adopt(l layout) {
 // follow keeps up with a cluster's failovers until the DB is closed.
 func (db *DB) follow(l layout) {
 	read := time.Now()
-	for tick := time.Tick(pulse); ; {
-		select {
-		case <-db.life.Done():
-			return
-		case <-tick:
-		}
+	for steady.Sleep(db.life, pulse) {
 		if db.Away() == 0 && time.Since(read) < layoutEvery {
 			continue
 		}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/redis/rueidis"
+
+	"example.com/urlshort/internal/app/steady"
 )
 
 // pulse is how often a primary is asked whether it is still one and, once it is
@@ -45,8 +47,9 @@ func (db *DB) primary(addr string) *primary {
 // attend keeps p connected until ctx is done, and logs when that changes.
 func (db *DB) attend(ctx context.Context, p *primary) {
 	tried := sync.OnceFunc(func() { close(p.tried) })
+	defer tried()
 	var logged unfitError // the last that was, since p has been away
-	for away := false; ; {
+	for away := false; ctx.Err() == nil; {
 		err := db.session(ctx, p, func() {
 			if tried(); away {
 				db.opts.Log.Info("Valkey is back", "server", p.addr)
@@ -59,11 +62,7 @@ func (db *DB) attend(ctx context.Context, p *primary) {
 			db.opts.Log.Warn("Valkey is away: its cached links still redirect, and the rest get 503", "server", p.addr, "error", err)
 		}
 		away, logged = true, cmp.Or(unfit, logged)
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pulse):
-		}
+		steady.Sleep(ctx, pulse)
 	}
 }
 

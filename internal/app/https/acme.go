@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/crypto/acme"
 
+	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/storage/journal/disk"
 )
 
@@ -139,10 +140,7 @@ func (a *ACME) keep(ctx context.Context, n *name) {
 			a.opts.Log.Error("a certificate needs attention", "name", n.host, "error", err, "retry", wait)
 			a.opts.Failed(n.host, err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait):
-		}
+		steady.Sleep(ctx, wait)
 	}
 }
 

@@ -1,8 +1,10 @@
 // Package steady tells the time to whatever destroys old things. A wall clock
 // can be wrong by years for a few seconds, and a deletion cannot be taken back.
+// It also paces the loops that run in the background.
 package steady
 
 import (
+	"context"
 	"sync"
 	"time"
 )
@@ -37,4 +39,13 @@ func Clock(wall func() time.Time) func() time.Time {
 		}
 		return now
 	}
+}
+
+// Sleep waits for d, or until ctx is done, and reports whether ctx is still live.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
 }

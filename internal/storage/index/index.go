@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/features/names"
 	"example.com/urlshort/internal/links"
 	"example.com/urlshort/store"
@@ -56,13 +57,8 @@ func New(all *store.Store, receipts *Receipts, severalDomains bool) *Index {
 // not wait for that: only lists and reuse do. Run must outlast the server's requests.
 func (x *Index) Run(ctx context.Context) {
 	x.build(ctx)
-	for tick := time.Tick(time.Minute); ; { // only how soon memory comes back depends on this
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-			x.expire()
-		}
+	for steady.Sleep(ctx, time.Minute) { // only how soon memory comes back depends on this
+		x.expire()
 	}
 }
 
