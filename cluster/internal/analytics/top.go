@@ -56,8 +56,8 @@ type line struct {
 	score
 }
 
-// ranked returns the lines, most clicks first, and equals in the order of their codes.
-func (s scores) ranked() []line {
+// best returns the first n lines: most clicks first, and equals in the order of their codes.
+func (s scores) best(n int) []line {
 	lines := make([]line, 0, len(s))
 	for ref, score := range s {
 		lines = append(lines, line{ref, score})
@@ -68,33 +68,7 @@ func (s scores) ranked() []line {
 		}
 		return strings.Compare(a.ref.Code(), b.ref.Code())
 	})
-	return lines
-}
-
-// best returns n lines with the most clicks, in no order. It is several times as
-// fast as ranking them.
-func (s scores) best(n int) []line {
-	counts := make([]uint64, 0, len(s))
-	for _, score := range s {
-		counts = append(counts, score.clicks)
-	}
-	slices.Sort(counts)
-	counts = counts[max(len(counts)-n, 0):]
-	lines := make([]line, 0, len(counts))
-	if len(counts) == 0 {
-		return lines
-	}
-	least := counts[0]
-	ties, _ := slices.BinarySearch(counts, least+1)
-	for ref, score := range s {
-		if score.clicks == least {
-			ties--
-		}
-		if score.clicks > least || score.clicks == least && ties >= 0 {
-			lines = append(lines, line{ref, score})
-		}
-	}
-	return lines
+	return lines[:min(n, len(lines))]
 }
 
 type boardID struct {
@@ -255,7 +229,7 @@ func (r *Recorder) Top(ctx context.Context, caller shortener.Caller, window time
 	maps.DeleteFunc(sums, func(_ linkstore.Ref, s score) bool { return s.last < from })
 
 	top := []clicks.HotLink{}
-	for lines := range slices.Chunk(sums.ranked(), max(limit, 100)) {
+	for lines := range slices.Chunk(sums.best(len(sums)), max(limit, 100)) {
 		refs := make([]linkstore.Ref, len(lines))
 		for i, l := range lines {
 			refs[i] = l.ref

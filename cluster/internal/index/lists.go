@@ -65,14 +65,12 @@ func (x *Index) listing(refs map[string][]linkstore.Ref) (cmds []valkey.Command)
 	return cmds
 }
 
-// unlisting returns the commands that take them off.
-func (x *Index) unlisting(refs map[string][]linkstore.Ref) (cmds []valkey.Command) {
+// unlisting returns the commands that take links off an owner's list.
+func (x *Index) unlisting(owner string, refs []linkstore.Ref) (cmds []valkey.Command) {
 	removals := map[string][]string{}
-	for owner, refs := range refs {
-		for _, ref := range refs {
-			leaf := nodeName(listOf(owner), string(ref), leafDepth)
-			removals[leaf] = append(removals[leaf], string(ref))
-		}
+	for _, ref := range refs {
+		leaf := nodeName(listOf(owner), string(ref), leafDepth)
+		removals[leaf] = append(removals[leaf], string(ref))
 	}
 	for leaf, members := range removals {
 		cmds = append(cmds, valkey.Cmd("ZREM", x.db.Spread(leaf), members...))
@@ -87,7 +85,7 @@ func (x *Index) prune(ctx context.Context, owner string, refs []linkstore.Ref) e
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err := x.commit(ctx, x.unlisting(map[string][]linkstore.Ref{owner: refs})...); err != nil {
+	if err := x.commit(ctx, x.unlisting(owner, refs)...); err != nil {
 		return err
 	}
 	for refs := range slices.Chunk(refs, scanBatch) {
