@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 
 	"example.com/urlshort/internal/events"
-	"example.com/urlshort/internal/links"
 )
 
 const (
@@ -79,12 +78,5 @@ func (p *Parts) eventFiles(dataDir string) func(name string) events.Queue {
 func (p *Parts) Notify(kind string, data any) {
 	if p.webhook != nil {
 		p.webhook.Notify(kind, data)
-	}
-}
-
-// startWebhook has -webhook, if it is given, told of every change.
-func (p *Parts) startWebhook(service *links.Service, view events.View) {
-	if p.webhook != nil {
-		p.webhook.Watch(service, view)
 	}
 }

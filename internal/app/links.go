@@ -39,7 +39,9 @@ func (p *Parts) newLinks(ctx context.Context, core *shortener.Service, b Backend
 	if b.changed != nil {
 		service.Listen(b.changed)
 	}
-	p.startWebhook(service, view)
+	if p.webhook != nil {
+		p.webhook.Watch(service, view)
+	}
 
 	if err := service.SurveyDomains(ctx); err != nil {
 		return nil, fmt.Errorf("cannot tell which domains have links: %w", err)

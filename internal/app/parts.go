@@ -55,8 +55,8 @@ type Parts struct {
 	Steady  func() time.Time // for whatever destroys by age
 	Metrics *metrics.Set
 	Ceiling *memory.Ceiling
-	Tasks
 
+	stops    []func() error
 	addr     netip.AddrPort // where the handler is reached
 	self     *validate.Self
 	pipeline atomic.Pointer[clicks.Pipeline] // nil until StartClicks
@@ -116,7 +116,7 @@ func (p *Parts) open(addr netip.AddrPort) (err error) {
 			return fmt.Errorf("-geoip: %w; name a country database in .mmdb format, or leave the flag out", err)
 		}
 	}
-	if dir := cfg.ServedHosts().WellKnown; dir != "" {
+	if dir := cfg.WellKnown; dir != "" {
 		if _, err := os.ReadDir(dir); err != nil {
 			return fmt.Errorf("-well-known: %w; name a directory that the server can read", err)
 		}
@@ -144,31 +144,28 @@ func (p *Parts) Options(links shortener.Store, keys *keygen.Generator) shortener
 	}
 }
 
-// Tasks are what a process must end when it stops.
-type Tasks struct{ stops []func() error }
-
 // OnStop adds a step to the shutdown. The steps run after the last request,
 // last added first, and also when the start fails further on.
-func (t *Tasks) OnStop(f func() error) { t.stops = append(t.stops, f) }
+func (p *Parts) OnStop(f func() error) { p.stops = append(p.stops, f) }
 
 // Go runs f in the background. As a step of the shutdown, f's context is
 // cancelled and f is waited for.
-func (t *Tasks) Go(f func(context.Context)) {
+func (p *Parts) Go(f func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		f(ctx)
 	}()
-	t.OnStop(func() error {
+	p.OnStop(func() error {
 		cancel()
 		<-done
 		return nil
 	})
 }
 
-func (t *Tasks) stop() (err error) {
-	for _, stop := range slices.Backward(t.stops) {
+func (p *Parts) stop() (err error) {
+	for _, stop := range slices.Backward(p.stops) {
 		err = errors.Join(err, stop())
 	}
 	return err

@@ -14,6 +14,7 @@ import (
 
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/app/cli"
+	"example.com/urlshort/internal/app/https"
 )
 
 // Config holds the settings that urlshort and urlshort-cluster share.
@@ -84,7 +85,7 @@ func (c Config) Warnings() (lines []string) {
 		lines = append(lines, "-http-addr has no effect without -tls or -tls-cert; plain HTTP is served at -addr")
 	}
 	for _, host := range c.Hosts() {
-		if c.TLS.ACME && !certifiable(hostname(host)) {
+		if c.TLS.ACME && !certifiable(https.Hostname(host)) {
 			lines = append(lines, "-tls gets no certificate for "+host+", which is not a domain name")
 		}
 	}

@@ -6,12 +6,12 @@ import (
 	"flag"
 	"fmt"
 	"net/netip"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"example.com/urlshort/internal/app/cli"
+	"example.com/urlshort/internal/app/https"
 )
 
 const letsEncrypt = "https://acme-v02.api.letsencrypt.org/directory"
@@ -55,8 +55,8 @@ func (c *Config) settleTLS(data *flag.Flag) error {
 		return errors.New("-tls needs to know its name; add -base-url https://s.example.com, with your own domain")
 	case data.Value.String() == "":
 		return errors.New("-tls needs a place to keep its certificates; add -data DIR")
-	case !certifiable(hostname(c.Hosts()[0])):
-		return fmt.Errorf("-tls cannot get a certificate for %s; give -base-url a domain name, or use -tls-cert and -tls-key", hostname(c.Hosts()[0]))
+	case !certifiable(https.Hostname(c.Hosts()[0])):
+		return fmt.Errorf("-tls cannot get a certificate for %s; give -base-url a domain name, or use -tls-cert and -tls-key", https.Hostname(c.Hosts()[0]))
 	}
 	c.Addr = cmp.Or(c.Addr, ":443")
 	t.HTTPAddr = cmp.Or(t.HTTPAddr, ":80")
@@ -68,8 +68,8 @@ func (c *Config) settleTLS(data *flag.Flag) error {
 // Hosts returns every host or host:port that flags name, that of -base-url first.
 func (c Config) Hosts() []string {
 	var base []string
-	if u, err := url.Parse(c.BaseURL); err == nil && u.Host != "" {
-		base = []string{u.Host}
+	if c.BaseURL != "" {
+		base = []string{c.ServedHosts().Default}
 	}
 	return slices.Concat(base, c.Domains, c.OwnHosts)
 }
@@ -77,14 +77,12 @@ func (c Config) Hosts() []string {
 // CertificateNames returns those of Hosts that an authority can vouch for.
 func (c Config) CertificateNames() (names []string) {
 	for _, host := range c.Hosts() {
-		if name := hostname(host); certifiable(name) && !slices.Contains(names, name) {
+		if name := https.Hostname(host); certifiable(name) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
-
-func hostname(host string) string { return strings.TrimSuffix((&url.URL{Host: host}).Hostname(), ".") }
 
 func certifiable(name string) bool {
 	_, err := netip.ParseAddr(name)
