@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -88,21 +87,23 @@ func (s *Suite) TestNoRouteShowsAStrangerAProtectedTarget() {
 	}
 	srv.Post(`{"url":"https://example.com/","password":"a"}`).Refused(http.StatusUnauthorized, "unauthorized")
 
-	secret := regexp.MustCompile("example.com/hidden|pbkdf2")
+	showsNothing := func(stranger *Server, method, path string) {
+		r := stranger.Do(method, path, "")
+		answer := fmt.Sprint(r.Header, r.Body)
+		s.NotContains(answer, "example.com/hidden", "%s %s", method, path)
+		s.NotContains(answer, "pbkdf2", "%s %s", method, path)
+	}
 	for _, stranger := range []*Server{srv, srv.With("Accept", "text/html"), srv.As(keys.Bob)} {
 		for _, code := range []string{"x", "confirm", "rules", "split"} {
 			for _, route := range srv.Routes {
 				path := strings.NewReplacer(":code", code, "*code", code).Replace(route.Path)
 				for _, query := range []string{"", "?new=" + code, "?action=expand&shorturl=" + code, "?action=url-stats&shorturl=" + code} {
-					r := stranger.Do(route.Method, path+query, "")
-					s.NotRegexp(secret, fmt.Sprint(r.Header, r.Body), "%s %s", route.Method, path+query)
+					showsNothing(stranger, route.Method, path+query)
 				}
 			}
 		}
-		for _, path := range []string{"/x", "/confirm"} {
-			r := stranger.Get(path)
-			s.NotRegexp(secret, fmt.Sprint(r.Header, r.Body))
-		}
+		showsNothing(stranger, http.MethodGet, "/x")
+		showsNothing(stranger, http.MethodGet, "/confirm")
 	}
 }
 
