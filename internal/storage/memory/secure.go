@@ -41,6 +41,7 @@ func (c *Ceiling) ListenTLS(inner net.Listener, srv *http.Server) net.Listener {
 	}
 	next := srv.Handler
 	srv.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		growStack()
 		r.Context().Value(key{}).(*secureConn).begin(weigh(r))
 		next.ServeHTTP(w, r)
 	})
