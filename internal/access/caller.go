@@ -7,7 +7,6 @@ package access
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/netip"
 	"time"
@@ -73,20 +72,8 @@ func subscriber(addr netip.Addr) string {
 	return addr.String()
 }
 
-// The errors that wrap these have as their text whole sentences, fit to show to the caller.
-var (
-	ErrUnauthorized = errors.New("unauthorized")
-	ErrForbidden    = errors.New("forbidden")
-)
-
-// A refusal wraps one of the errors above without repeating its text.
-type refusal struct {
-	kind   error
-	detail string
-}
-
-func (r refusal) Error() string { return r.detail }
-func (r refusal) Unwrap() error { return r.kind }
+func unauthorized(why string) error { return shortener.Errorf(shortener.Unauthorized, "", "%s", why) }
+func forbidden(why string) error    { return shortener.Errorf(shortener.Forbidden, "", "%s", why) }
 
 // A RateError says that the caller has used up its allowance.
 type RateError struct {

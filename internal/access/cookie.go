@@ -18,7 +18,7 @@ const (
 // The cookie holds the key's token, so the server remembers nothing: it works
 // after a restart and on every node, until the key is removed.
 //
-// A page of another origin gets ErrForbidden, or it could sign its visitors in
+// A page of another origin gets Forbidden, or it could sign its visitors in
 // with a key of its own and collect the links that they make.
 func (g *Guard) SignIn(w http.ResponseWriter, r *http.Request, key string) (Caller, error) {
 	if err := g.checkOrigin(r); err != nil {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"example.com/urlshort/shortener"
 )
 
 func (f *fixture) signIn(t *testing.T, key string, headers ...string) *http.Cookie {
@@ -36,10 +38,10 @@ func TestCookieStandsForItsKey(t *testing.T) {
 	assert.False(t, c.Known, "the API takes no cookie")
 
 	_, err = f.Identify(request("POST", cookie, "Sec-Fetch-Site: same-site"), true)
-	assert.ErrorIs(t, err, ErrForbidden)
+	assert.Equal(t, shortener.Forbidden, shortener.ReasonOf(err))
 
 	_, err = f.IdentifyKey(request("GET"), value)
-	assert.ErrorIs(t, err, ErrUnauthorized, "a cookie is not a key")
+	assert.Equal(t, shortener.Unauthorized, shortener.ReasonOf(err), "a cookie is not a key")
 
 	hash := tokenOf(aliceKey).hash()
 	for _, forged := range []string{hash.String(), base64.RawURLEncoding.EncodeToString(hash[:])} {
@@ -79,9 +81,9 @@ func TestRefusedSignInSetsNoCookie(t *testing.T) {
 	f := newFixture(t, Options{})
 	w := httptest.NewRecorder()
 	_, err := f.SignIn(w, request("POST"), "usk_wrong")
-	assert.ErrorIs(t, err, ErrUnauthorized)
+	assert.Equal(t, shortener.Unauthorized, shortener.ReasonOf(err))
 	_, err = f.SignIn(w, request("POST", "Sec-Fetch-Site: cross-site"), aliceKey)
-	assert.ErrorIs(t, err, ErrForbidden)
+	assert.Equal(t, shortener.Forbidden, shortener.ReasonOf(err))
 	assert.Empty(t, w.Header())
 }
 

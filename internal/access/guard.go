@@ -80,8 +80,8 @@ func (g *Guard) ShowsStats(owner string) bool {
 // trusted proxy names, the admin of local mode, the anonymous caller. Having no
 // key, or a stale cookie, is no error.
 //
-// A wrong key is ErrUnauthorized, or a *RateError after too many. Without a
-// key, a browser's cross-origin request that changes something is ErrForbidden.
+// A wrong key is Unauthorized, or a *RateError after too many. Without a
+// key, a browser's cross-origin request that changes something is Forbidden.
 // Beside an error the Caller is the anonymous one.
 func (g *Guard) Identify(r *http.Request, cookie bool) (Caller, error) {
 	local := g.opts.Local && !looksProxied(r)
@@ -97,7 +97,7 @@ func (g *Guard) Identify(r *http.Request, cookie bool) (Caller, error) {
 		case ours:
 			// With -public, passing this over would make a link that its author does not own.
 			// Other credentials, such as Basic, are meant for a proxy in front.
-			return g.anonymous(r), refusal{ErrUnauthorized, "The API key is in the wrong form. Send it in the header Authorization: Bearer KEY."}
+			return g.anonymous(r), unauthorized("The API key is in the wrong form. Send it in the header Authorization: Bearer KEY.")
 		}
 	}
 
@@ -136,7 +136,7 @@ func (g *Guard) proxyUser(r *http.Request, stranger Caller) (Caller, error) {
 		err = errors.New("there are several; have the proxy replace the header, and not add to it")
 	}
 	if err != nil {
-		return stranger, refusal{ErrForbidden, fmt.Sprintf("The user's name in %s cannot be used: %v.", g.opts.UserHeader, err)}
+		return stranger, forbidden(fmt.Sprintf("The user's name in %s cannot be used: %v.", g.opts.UserHeader, err))
 	}
 	if slices.Contains(g.opts.Admins, names[0]) {
 		return stranger.as(names[0], Admin), nil
@@ -151,7 +151,7 @@ func (g *Guard) proxyUser(r *http.Request, stranger Caller) (Caller, error) {
 // those who share their address. What defeats guessing is the key's length.
 func (g *Guard) IdentifyKey(r *http.Request, key string) (Caller, error) {
 	if key = strings.TrimSpace(key); key == "" {
-		return g.anonymous(r), refusal{ErrUnauthorized, "The API key is empty. Send the key that urlshort printed."}
+		return g.anonymous(r), unauthorized("The API key is empty. Send the key that urlshort printed.")
 	}
 	return g.holder(r, tokenOf(key).in, "The API key is wrong or was revoked. Check it, or ask the admin for a new one.")
 }
@@ -173,7 +173,7 @@ func (g *Guard) holder(r *http.Request, find func(*Keys) (entry, bool), otherwis
 	if err == nil && wait > 0 {
 		return caller, TooMany("Too many wrong API keys came from this address", wait)
 	}
-	return caller, refusal{ErrUnauthorized, otherwise}
+	return caller, unauthorized(otherwise)
 }
 
 func (g *Guard) anonymous(r *http.Request) Caller {
@@ -185,9 +185,9 @@ func (g *Guard) anonymous(r *http.Request) Caller {
 // NeedKey returns the refusal of a caller without a key.
 func (g *Guard) NeedKey() error {
 	if g.opts.Local {
-		return shortener.Errorf(shortener.Unauthorized, "", "This request seems to come through a proxy, and the server has no keys. Start it with -base-url to serve others.")
+		return unauthorized("This request seems to come through a proxy, and the server has no keys. Start it with -base-url to serve others.")
 	}
-	return shortener.Errorf(shortener.Unauthorized, "", "This needs an API key. Send it in the header Authorization: Bearer KEY.")
+	return unauthorized("This needs an API key. Send it in the header Authorization: Bearer KEY.")
 }
 
 // AllowCreate takes one creation from the caller's allowance. It returns a

@@ -104,7 +104,7 @@ func TestBearerKeys(t *testing.T) {
 		"Authorization: Token " + aliceKey:        "Bearer KEY",
 	} {
 		c, err := f.Identify(request("GET", header), false)
-		assert.ErrorIs(t, err, ErrUnauthorized, header)
+		assert.Equal(t, shortener.Unauthorized, shortener.ReasonOf(err), header)
 		assert.ErrorContains(t, err, want, header)
 		assert.False(t, c.Known || c.Admin, header)
 	}
@@ -124,7 +124,7 @@ func TestFirstKey(t *testing.T) {
 	assert.True(t, c.Admin && c.Known && c.Owner == "admin")
 	other, _ := newKey()
 	_, err = f.IdentifyKey(request("GET"), other)
-	assert.ErrorIs(t, err, ErrUnauthorized)
+	assert.Equal(t, shortener.Unauthorized, shortener.ReasonOf(err))
 
 	records.values[FirstKeyID] = storedHash[2:]
 	_, _, err = FirstKey(t.Context(), records)
@@ -159,7 +159,7 @@ func TestLocalMode(t *testing.T) {
 	assert.False(t, c.Known, "HTTP/1.0")
 
 	_, err = f.IdentifyKey(request("GET"), "anything")
-	assert.ErrorIs(t, err, ErrUnauthorized)
+	assert.Equal(t, shortener.Unauthorized, shortener.ReasonOf(err))
 }
 
 func TestCrossOrigin(t *testing.T) {
@@ -198,7 +198,7 @@ func TestCrossOrigin(t *testing.T) {
 			if tc.allowed {
 				assert.NoError(t, err, name)
 			} else {
-				assert.ErrorIs(t, err, ErrForbidden, name)
+				assert.Equal(t, shortener.Forbidden, shortener.ReasonOf(err), name)
 				assert.False(t, c.Known, name)
 			}
 		}
@@ -214,7 +214,7 @@ func TestGuessesAreLimitedButAValidKeyIsNot(t *testing.T) {
 		return err
 	}
 	for i := range guessRate {
-		require.ErrorIs(t, guess(fmt.Sprintf("[2001:db8::%x]:1", i)), ErrUnauthorized)
+		require.Equal(t, shortener.Unauthorized, shortener.ReasonOf(guess(fmt.Sprintf("[2001:db8::%x]:1", i))))
 	}
 	var limited *RateError
 	require.ErrorAs(t, guess("[2001:db8::ffff]:1"), &limited)
@@ -223,9 +223,9 @@ func TestGuessesAreLimitedButAValidKeyIsNot(t *testing.T) {
 	assert.ErrorAs(t, err, &limited, "every way of sending a key shares the limit")
 
 	assert.Equal(t, "alice", f.identify(t, bearer(aliceKey), "Peer: [2001:db8::1]:1").Owner)
-	assert.ErrorIs(t, guess("[2001:db8:0:1::1]:1"), ErrUnauthorized, "another /64")
+	assert.Equal(t, shortener.Unauthorized, shortener.ReasonOf(guess("[2001:db8:0:1::1]:1")), "another /64")
 	f.advance(limited.RetryAfter)
-	assert.ErrorIs(t, guess("[2001:db8::1]:1"), ErrUnauthorized)
+	assert.Equal(t, shortener.Unauthorized, shortener.ReasonOf(guess("[2001:db8::1]:1")))
 }
 
 const unlimited = 2000
@@ -294,7 +294,7 @@ func TestALimiterThatFails(t *testing.T) {
 	f := newFixture(t, Options{Rate: -1, Limiter: failingLimiter{away}})
 	assert.ErrorIs(t, f.AllowCreate(t.Context(), f.identify(t, bearer(aliceKey))), away)
 	_, err := f.IdentifyKey(request("GET"), "usk_wrong")
-	assert.ErrorIs(t, err, ErrUnauthorized)
+	assert.Equal(t, shortener.Unauthorized, shortener.ReasonOf(err))
 }
 
 func TestScope(t *testing.T) {

@@ -35,7 +35,7 @@ func (g *Guard) checkOrigin(r *http.Request) error {
 	if scheme, host := g.opts.Proxies.Origin(r); r.Header.Get("Sec-Fetch-Site") == "" && strings.EqualFold(origin, scheme+"://"+host) {
 		return nil
 	}
-	return refusal{ErrForbidden, "A page of another origin sent this request. Send an API key in Authorization or, if the page is this server's, set -base-url to its address."}
+	return forbidden("A page of another origin sent this request. Send an API key in Authorization or, if the page is this server's, set -base-url to its address.")
 }
 
 // looksProxied is the safety net of local mode. A proxy or tunnel put in front

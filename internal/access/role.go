@@ -48,10 +48,10 @@ func parseRole(s string) (Role, error) {
 	return Role(s), nil
 }
 
-// Permit returns an ErrForbidden that says why, unless the role has the right.
+// Permit returns an error that says why, unless the role has the right.
 func (r Role) Permit(right Right) error {
 	if slices.Contains(roles[r].rights, right) {
 		return nil
 	}
-	return refusal{ErrForbidden, roles[r].refusal}
+	return forbidden(roles[r].refusal)
 }

@@ -78,10 +78,6 @@ func ProblemOf(err error) Problem {
 		p.Reason, p.Detail, p.RetryAfter = RateLimited, err.Error(), e.RetryAfter
 	} else if e, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		p.Reason, p.Detail = shortener.TooLarge, fmt.Sprintf("The body is over this route's limit of %d KiB.", e.Limit>>10)
-	} else if errors.Is(err, access.ErrUnauthorized) {
-		p.Reason, p.Detail = shortener.Unauthorized, err.Error()
-	} else if errors.Is(err, access.ErrForbidden) {
-		p.Reason, p.Detail = shortener.Forbidden, err.Error()
 	} else if errors.Is(err, context.Canceled) {
 		p.Reason, p.Detail = shortener.Unavailable, "The request was given up before it was done."
 	}
