@@ -245,12 +245,12 @@ func TestAPageReservesItsMemory(t *testing.T) {
 	for range 100 {
 		f.shorten(t, alice, to("https://example.com/"+strings.Repeat("a", 8000)))
 	}
-	for _, byHits := range []bool{false, true} {
+	for byHits, want := range map[bool]int{false: 450_000, true: 850_000} { // a ranking holds two pages
 		var reserved int64
 		q := links.Query{Caller: alice, Limit: 50, ByHits: byHits, Reserve: func(bytes int64) error { reserved += bytes; return nil }}
 		_, err := f.List(t.Context(), q)
 		require.NoError(t, err)
-		assert.InDelta(t, 450_000, reserved, 50_000)
+		assert.InDelta(t, want, reserved, 50_000)
 
 		q.Reserve = func(int64) error { return assert.AnError }
 		_, err = f.List(t.Context(), q)
