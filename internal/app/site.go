@@ -89,9 +89,9 @@ func (p *Parts) Router(ctx context.Context, core *shortener.Service, b Backend) 
 		Routes: slices.Concat(
 			api.Routes(),
 			api.TransferRoutes(importer),
-			reports.Reports{Reporter: b.Clicks.Reporter, Now: p.Now}.Routes(),
-			team.Keys{Guard: guard}.Routes(),
-			yourls.Routes(service),
+			reports.Reports{Reporter: b.Clicks.Reporter}.Routes(),
+			team.Routes(),
+			yourls.Routes(),
 			pages.Routes(),
 			[]server.Route{
 				metrics.Route(requests, p.Metrics),

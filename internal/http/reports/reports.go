@@ -23,7 +23,6 @@ const (
 // Reports answers for the API and the web page.
 type Reports struct {
 	Reporter clicks.Reporter // nil if analytics are off
-	Now      func() time.Time
 	// ForPeople gives a CSV the links' tags, and the byte-order mark without which Excel garbles it.
 	ForPeople bool
 }
@@ -51,7 +50,7 @@ func (h Reports) parse(r *server.Request) (over clicks.Range, csv bool, err erro
 	case format != "" && format != "json" && format != "csv":
 		return over, false, shortener.Errorf(shortener.InvalidField, "format", "format must be json or csv.")
 	default:
-		over, err = clicks.ParseRange(params, h.Now())
+		over, err = clicks.ParseRange(params, r.Links.Core.Now())
 		return over, format == "csv", err
 	}
 }

@@ -13,12 +13,9 @@ import (
 // keyBytes is the memory that a key takes in a list, and as JSON.
 const keyBytes = 600
 
-// Keys are those of one server, or of one cluster.
-type Keys struct{ Guard *access.Guard }
-
 // Add makes a key. The caller must be an admin.
-func (k Keys) Add(r *server.Request, grant access.Grant) (access.Key, error) {
-	key, err := k.Guard.AddKey(r.Context(), grant)
+func Add(r *server.Request, grant access.Grant) (access.Key, error) {
+	key, err := r.Links.Guard.AddKey(r.Context(), grant)
 	if err == nil {
 		audit(r, "key added", key)
 	}
@@ -26,8 +23,8 @@ func (k Keys) Add(r *server.Request, grant access.Grant) (access.Key, error) {
 }
 
 // Revoke ends the key with this id. The caller must be an admin.
-func (k Keys) Revoke(r *server.Request, id string) error {
-	key, err := k.Guard.RevokeKey(r.Context(), id)
+func Revoke(r *server.Request, id string) error {
+	key, err := r.Links.Guard.RevokeKey(r.Context(), id)
 	if err == nil {
 		audit(r, "key revoked", key)
 	}
@@ -39,16 +36,16 @@ func audit(r *server.Request, what string, key access.Key) {
 }
 
 // Routes returns those of the API.
-func (k Keys) Routes() []server.Route {
+func Routes() []server.Route {
 	return []server.Route{
-		{Method: http.MethodGet, Path: "/api/v1/keys", Need: server.NeedAdmin, Handle: k.list},
-		{Method: http.MethodPost, Path: "/api/v1/keys", Need: server.NeedAdmin, Handle: k.add},
-		{Method: http.MethodDelete, Path: "/api/v1/keys/:id", Need: server.NeedAdmin, Handle: k.revoke},
+		{Method: http.MethodGet, Path: "/api/v1/keys", Need: server.NeedAdmin, Handle: list},
+		{Method: http.MethodPost, Path: "/api/v1/keys", Need: server.NeedAdmin, Handle: add},
+		{Method: http.MethodDelete, Path: "/api/v1/keys/:id", Need: server.NeedAdmin, Handle: revoke},
 	}
 }
 
-func (k Keys) list(w http.ResponseWriter, r *server.Request) error {
-	keys, err := k.Guard.Keys()
+func list(w http.ResponseWriter, r *server.Request) error {
+	keys, err := r.Links.Guard.Keys()
 	if err == nil {
 		err = r.Reserve(int64(len(keys)) * keyBytes)
 	}
@@ -58,7 +55,7 @@ func (k Keys) list(w http.ResponseWriter, r *server.Request) error {
 	return server.WriteJSON(w, http.StatusOK, map[string][]access.Key{"items": keys})
 }
 
-func (k Keys) add(w http.ResponseWriter, r *server.Request) error {
+func add(w http.ResponseWriter, r *server.Request) error {
 	body, err := server.ReadBody(w, r)
 	if err != nil {
 		return err
@@ -68,15 +65,15 @@ func (k Keys) add(w http.ResponseWriter, r *server.Request) error {
 	if err := api.Decode(body, `{"owner":"sales","label":"laptop","role":"owner"}`, fields); err != nil {
 		return err
 	}
-	key, err := k.Add(r, grant)
+	key, err := Add(r, grant)
 	if err != nil {
 		return err
 	}
 	return server.WriteJSON(w, http.StatusCreated, key)
 }
 
-func (k Keys) revoke(w http.ResponseWriter, r *server.Request) error {
-	if err := k.Revoke(r, r.Param("id")); err != nil {
+func revoke(w http.ResponseWriter, r *server.Request) error {
+	if err := Revoke(r, r.Param("id")); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)

@@ -12,7 +12,7 @@ import (
 )
 
 func (s *Site) reports() reports.Reports {
-	return reports.Reports{Reporter: s.opts.Reporter, Now: s.now, ForPeople: true}
+	return reports.Reports{Reporter: s.opts.Reporter, ForPeople: true}
 }
 
 // A drawing is the figures of a report or a summary, ready to draw.

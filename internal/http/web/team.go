@@ -59,7 +59,7 @@ func (s *Site) addKey(w http.ResponseWriter, r *server.Request, f form) error {
 		}
 		grant.Rate = &rate
 	}
-	made, err := team.Keys{Guard: s.opts.Links.Guard}.Add(r, grant)
+	made, err := team.Add(r, grant)
 	if err != nil {
 		return s.refuseOnTeam(w, r, f, err)
 	}
@@ -68,7 +68,7 @@ func (s *Site) addKey(w http.ResponseWriter, r *server.Request, f form) error {
 
 // revokeKey takes a key that is unknown for revoked, since that is what a second click finds.
 func (s *Site) revokeKey(w http.ResponseWriter, r *server.Request) error {
-	if err := (team.Keys{Guard: s.opts.Links.Guard}).Revoke(r, r.Param("id")); err != nil && shortener.ReasonOf(err) != shortener.NotFound {
+	if err := team.Revoke(r, r.Param("id")); err != nil && shortener.ReasonOf(err) != shortener.NotFound {
 		return s.refuseOnTeam(w, r, form{values: url.Values{}}, err)
 	}
 	return s.seeOther(w, teamPath, "revoked")

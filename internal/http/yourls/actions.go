@@ -60,8 +60,8 @@ func shorten(r *server.Request, params url.Values) (answer, error) {
 
 func date(link shortener.Link) text { return text(link.CreatedAt.UTC().Format(time.DateTime)) }
 
-func (a api) expand(r *server.Request, params url.Values) (answer, error) {
-	link, err := a.find(r, params.Get("shorturl"))
+func expand(r *server.Request, params url.Values) (answer, error) {
+	link, err := find(r, params.Get("shorturl"))
 	if err != nil {
 		return answer{}, err
 	}
@@ -71,8 +71,8 @@ func (a api) expand(r *server.Request, params url.Values) (answer, error) {
 	}...), nil
 }
 
-func (a api) linkStats(r *server.Request, params url.Values) (answer, error) {
-	link, err := a.find(r, params.Get("shorturl"))
+func linkStats(r *server.Request, params url.Values) (answer, error) {
+	link, err := find(r, params.Get("shorturl"))
 	if err != nil {
 		return answer{}, err
 	}
@@ -81,10 +81,10 @@ func (a api) linkStats(r *server.Request, params url.Values) (answer, error) {
 
 // find returns the caller's link, given its code or its short URL. Another
 // owner's link is not found, like one that does not exist.
-func (a api) find(r *server.Request, short string) (shortener.Link, error) {
+func find(r *server.Request, short string) (shortener.Link, error) {
 	short = strings.TrimSpace(short)
 	code := store.Join(r.Domain(), short)
-	if target, err := validate.Target(short, server.MaxBody); err == nil && a.Core.Self.Owns(target, r.Caller.Host) {
+	if target, err := validate.Target(short, server.MaxBody); err == nil && r.Links.Core.Self.Owns(target, r.Caller.Host) {
 		code, _ = r.CodeAt(target)
 		if domain, key := store.Split(code); !slices.Contains(r.Hosts(), domain) { // such as localhost
 			code = store.Join("", key)
@@ -106,12 +106,12 @@ func describe(r *server.Request, link shortener.Link) members {
 	}
 }
 
-func (a api) totals(r *server.Request) (answer, error) {
-	totals, err := a.walk(r, func(shortener.Link) error { return nil })
+func totals(r *server.Request) (answer, error) {
+	totals, err := walk(r, func(shortener.Link) error { return nil })
 	return success(noSimpleStats, member{"db-stats", totals}), err
 }
 
-func (a api) stats(r *server.Request, params url.Values) (answer, error) {
+func stats(r *server.Request, params url.Values) (answer, error) {
 	limit, err := intParam(params, "limit", defaultLimit)
 	if err != nil {
 		return answer{}, err
@@ -124,7 +124,7 @@ func (a api) stats(r *server.Request, params url.Values) (answer, error) {
 		return answer{}, shortener.Errorf(shortener.InvalidField, "start", "start may be at most %d. For all links, use /api/v1/export.", maxStart)
 	}
 	best := links.Ranking{Size: start + min(limit, maxLimit), Order: orderOf(params.Get("filter")), Reserve: r.Reserve}
-	totals, err := a.walk(r, best.Add)
+	totals, err := walk(r, best.Add)
 	if err != nil {
 		return answer{}, err
 	}
@@ -153,7 +153,7 @@ func intParam(params url.Values, name string, fallback int) (int, error) {
 }
 
 // walk visits the caller's links on the request's domain, the last added first, and returns their totals.
-func (a api) walk(r *server.Request, visit func(shortener.Link) error) (members, error) {
+func walk(r *server.Request, visit func(shortener.Link) error) (members, error) {
 	var total, hits uint64
 	for link, err := range r.Links.All(r.Context(), links.Query{Caller: r.Caller.Caller, Filter: links.Filter{Domain: new(r.Domain())}}) {
 		if err == nil {

@@ -34,17 +34,17 @@ func timeLimited(params url.Values) bool {
 }
 
 // identify sets r.Caller to the holder of the key that the signature is, or was made with.
-func (a api) identify(r *server.Request, params url.Values) (err error) {
+func identify(r *server.Request, params url.Values) (err error) {
 	signature := params.Get("signature")
 	switch {
 	case signature == "":
 		return refuse("Please log in: send an owner's API key as signature. There are no user names or passwords.")
-	case a.Guard.Local():
+	case r.Links.Guard.Local():
 		return refuse("This server has no keys. Make one with `urlshort key -keys FILE -role yourls NAME`, start the server with -keys FILE, and send the key as signature.")
 	case timeLimited(params):
-		r.Caller, err = a.signer(r, strings.ToLower(signature), params.Get("timestamp"), params.Get("hash"))
+		r.Caller, err = signer(r, strings.ToLower(signature), params.Get("timestamp"), params.Get("hash"))
 	default:
-		r.Caller, err = a.Guard.IdentifyKey(r.Request, signature)
+		r.Caller, err = r.Links.Guard.IdentifyKey(r.Request, signature)
 	}
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (a api) identify(r *server.Request, params url.Values) (err error) {
 }
 
 // signer checks a time-limited signature: the hash of the timestamp and a key, in either order.
-func (a api) signer(r *server.Request, signature, timestamp, hashName string) (access.Caller, error) {
+func signer(r *server.Request, signature, timestamp, hashName string) (access.Caller, error) {
 	if hashName == "" { // YOURLS's default was MD5 until 1.10.5, and is SHA-256 since
 		if hashName = "md5"; len(signature) == 2*crypto.SHA256.Size() {
 			hashName = "sha256"
@@ -65,7 +65,7 @@ func (a api) signer(r *server.Request, signature, timestamp, hashName string) (a
 	}
 	// Some clients send a fraction. The length bounds what is hashed for each key.
 	seconds, err := strconv.ParseFloat(timestamp, 64)
-	if off := math.Abs(float64(a.Core.Now().Unix()) - math.Trunc(seconds)); err != nil || len(timestamp) > 32 || !(off < signatureLife.Seconds()) {
+	if off := math.Abs(float64(r.Links.Core.Now().Unix()) - math.Trunc(seconds)); err != nil || len(timestamp) > 32 || !(off < signatureLife.Seconds()) {
 		return access.Caller{}, refuse("The timestamp of a time-limited signature must be Unix seconds, less than 12 hours from the server's time. Check the client's clock.")
 	}
 	h := algorithm.New()
@@ -74,5 +74,5 @@ func (a api) signer(r *server.Request, signature, timestamp, hashName string) (a
 		h.Write([]byte(text))
 		return subtle.ConstantTimeCompare(hex.AppendEncode(nil, h.Sum(nil)), []byte(signature)) == 1
 	}
-	return a.Guard.IdentifySigner(r.Request, func(key string) bool { return gives(timestamp+key) || gives(key+timestamp) })
+	return r.Links.Guard.IdentifySigner(r.Request, func(key string) bool { return gives(timestamp+key) || gives(key+timestamp) })
 }

@@ -14,23 +14,20 @@ import (
 	"strings"
 
 	"example.com/urlshort/internal/http/server"
-	"example.com/urlshort/internal/links"
 	"example.com/urlshort/shortener"
 )
 
-type api struct{ *links.Service }
-
 // Routes returns the one path, for GET and POST. The server identifies nobody
 // there: a cookie or local mode would let any web page make links with a GET.
-func Routes(service *links.Service) []server.Route {
+func Routes() []server.Route {
 	const path = "/yourls-api.php"
 	return []server.Route{
-		{Method: http.MethodGet, Path: path, Need: server.NeedNothing, Handle: api{service}.serve},
-		{Method: http.MethodPost, Path: path, Need: server.NeedNothing, Handle: api{service}.serve},
+		{Method: http.MethodGet, Path: path, Need: server.NeedNothing, Handle: serve},
+		{Method: http.MethodPost, Path: path, Need: server.NeedNothing, Handle: serve},
 	}
 }
 
-func (a api) serve(w http.ResponseWriter, r *server.Request) error {
+func serve(w http.ResponseWriter, r *server.Request) error {
 	params, err := readParams(w, r)
 	// To YOURLS "JSON" is unknown, and WordPress plugins that send it expect the bare
 	// URL. Programs written for this server expect JSON, and never sign as those do.
@@ -41,13 +38,13 @@ func (a api) serve(w http.ResponseWriter, r *server.Request) error {
 	format, formatErr := parseFormat(name)
 	var result answer
 	if err = errors.Join(err, formatErr); err == nil {
-		result, err = a.act(r, params)
+		result, err = act(r, params)
 	}
 	if err != nil {
 		p := server.ProblemOf(err)
 		switch p.Reason {
 		case server.Internal:
-			a.Log.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+			r.Links.Log.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
 		case server.RateLimited:
 			p.SetHeaders(w.Header())
 		}
@@ -56,21 +53,21 @@ func (a api) serve(w http.ResponseWriter, r *server.Request) error {
 	return result.write(w, format)
 }
 
-func (a api) act(r *server.Request, params url.Values) (answer, error) {
-	if err := a.identify(r, params); err != nil {
+func act(r *server.Request, params url.Values) (answer, error) {
+	if err := identify(r, params); err != nil {
 		return answer{}, err
 	}
 	switch params.Get("action") {
 	case "shorturl":
 		return shorten(r, params)
 	case "expand":
-		return a.expand(r, params)
+		return expand(r, params)
 	case "url-stats":
-		return a.linkStats(r, params)
+		return linkStats(r, params)
 	case "stats":
-		return a.stats(r, params)
+		return stats(r, params)
 	case "db-stats":
-		return a.totals(r)
+		return totals(r)
 	case "version":
 		return answer{http.StatusOK, version, members{{"version", text(version)}}}, nil
 	}
