@@ -50,7 +50,7 @@ func withTargets(stored string, targets []string) string {
 
 // unmarshal reads a list, which may be left empty, and refuses members that it does not know.
 func unmarshal[T any](text string, into *[]T) error {
-	err := json.Unmarshal([]byte(cmp.Or(text, "[]")), into, json.RejectUnknownMembers(true))
+	err := json.Unmarshal([]byte(cmp.Or(text, "[]")), into, json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true))
 	if e, ok := errors.AsType[*json.SemanticError](err); ok {
 		return fmt.Errorf("the name or the type of %.64q is wrong", cmp.Or(e.JSONPointer, "/"))
 	} else if err != nil {

@@ -45,6 +45,14 @@ func TestVisitorsDivideByWeightAndKeepTheirTarget(t *testing.T) {
 	assert.Len(t, counts, 2)
 }
 
+func TestMembersAreReadInAnyCase(t *testing.T) {
+	want, err := packShares(`[{"longUrl":"https://a.example/","weight":3},{"longUrl":"https://b.example/","weight":1}]`)
+	require.NoError(t, err)
+	got, err := packShares(`[{"LongURL":"https://a.example/","Weight":3},{"longurl":"https://b.example/","WEIGHT":1}]`)
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+}
+
 func TestTheTopLanguage(t *testing.T) {
 	for header, want := range map[string]string{
 		"de,en;q=0.9": "de", "en;q=0.5, DE-at ; Q=0.8": "de-AT", "fr,de": "fr", "iw": "he", "en;q=0": "und", "": "und", "*,en;q=0.5": "und",

@@ -62,17 +62,19 @@ func parseBulk(body []byte) (req bulkRequest, err error) {
 	return req, err
 }
 
-// Decode reads a JSON object, each member into what fields has under its name, and refuses any other.
+// Decode reads a JSON object, each member into what fields has under its name in any case, and refuses any other.
 func Decode(body []byte, example string, fields map[string]any) error {
 	var members map[string]json.RawMessage
 	if !utf8.Valid(body) || json.Unmarshal(trimBody(body), &members) != nil {
 		return shortener.Errorf(shortener.InvalidBody, "", "The body must be one JSON object in UTF-8, such as %s.", example)
 	}
+	known := slices.Sorted(maps.Keys(fields))
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if fields[name] == nil {
-			return invalid(server.Clip(name), "is not a field here. There are "+strings.Join(slices.Sorted(maps.Keys(fields)), ", ")+".")
+		i := slices.IndexFunc(known, func(field string) bool { return strings.EqualFold(field, name) })
+		if i < 0 {
+			return invalid(server.Clip(name), "is not a field here. There are "+strings.Join(known, ", ")+".")
 		}
-		err := json.Unmarshal(members[name], fields[name])
+		err := json.Unmarshal(members[name], fields[known[i]])
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			return invalid(name, "cannot hold a JSON "+server.Clip(wrong.Value)+" there.")
 		} else if err != nil {

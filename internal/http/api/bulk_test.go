@@ -12,6 +12,13 @@ import (
 
 // The routes are tested in apitest, on both binaries.
 
+func TestMembersAreReadInAnyCase(t *testing.T) {
+	req, err := parseBulk([]byte(`{"Codes":["a"],"dryrun":true}`))
+	require.NoError(t, err)
+	require.Equal(t, []string{"a"}, req.codes)
+	require.True(t, req.DryRun)
+}
+
 func FuzzParseRequest(f *testing.F) {
 	for _, body := range []string{`{"codes":["a"],"set":{"title":null}}`, `{"filter":{"q":1}}`, `[]`, `{"x":1}`, `{}{}`} {
 		f.Add([]byte(body))
