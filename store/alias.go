@@ -68,11 +68,15 @@ func (c Claim) Displaces(link Link, rivals []Link) (tombstones []Link, err error
 	return tombstones, nil
 }
 
-// rivals returns the link or tombstone with this code, and the aliases that fold as it does.
-func (s *Store) rivals(code string) (found []Link) {
-	lower := Fold(code)
-	capitals, _ := s.shard(code).capitals.Load(lower)
-	for i, spelling := range append([]string{code, lower}, capitals...) {
+// rivals returns the link or tombstone with this code and, for an alias, those that fold as it does.
+func (s *Store) rivals(code string, kind Kind) (found []Link) {
+	spellings := []string{code}
+	if kind == Alias {
+		lower := Fold(code)
+		capitals, _ := s.shard(code).capitals.Load(lower)
+		spellings = append(append(spellings, lower), capitals...)
+	}
+	for i, spelling := range spellings {
 		if i > 0 && spelling == code {
 			continue
 		}

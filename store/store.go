@@ -70,7 +70,7 @@ func (s *Store) Lookup(_ context.Context, code string) (Entry, error) {
 	if entry, ok := s.Load(code); ok && !entry.Deleted {
 		return entry, nil
 	}
-	link, err := Match(s.rivals(code), code)
+	link, err := Match(s.rivals(code, Alias), code)
 	return Entry{Link: link}, err
 }
 

@@ -25,7 +25,7 @@ func (s *Store) Add(_ context.Context, links []Link, claim Claim, done Done) []e
 		if !claim.Exact {
 			spelling = Fold(link.Code)
 		}
-		tombstones, err := claim.Displaces(*link, s.rivals(link.Code))
+		tombstones, err := claim.Displaces(*link, s.rivals(link.Code, link.Kind))
 		if err != nil || batch[spelling] {
 			errs[i] = ErrTaken
 			continue
