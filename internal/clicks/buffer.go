@@ -14,7 +14,7 @@ import (
 //
 // It is a row of lanes, each a block of bytes with a lock. A redirect copies its
 // visit into the first lane that is neither locked nor full, so it never waits,
-// allocates nothing, wakes nobody, and leaves no request alive. The reader swaps
+// allocates nothing, and leaves no request alive. The reader swaps
 // each lane for an empty one. A quiet server touches only the first lanes, and
 // the rest never become resident.
 type buffer struct {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/features/field"
 )
 
@@ -37,9 +38,10 @@ type PipelineOptions struct {
 // A Pipeline carries clicks from redirects to a Sink. It is safe for concurrent
 // use, and a panic within it costs clicks and nothing else.
 type Pipeline struct {
-	opts   PipelineOptions
-	buffer buffer
-	faults faultLog
+	opts    PipelineOptions
+	buffer  buffer
+	faults  faultLog
+	offered chan struct{} // lets Run sleep while nobody clicks
 
 	mu     sync.Mutex // held while flushing
 	reader *reader
@@ -48,7 +50,7 @@ type Pipeline struct {
 
 // NewPipeline returns a pipeline, which someone must Run.
 func NewPipeline(opts PipelineOptions) *Pipeline {
-	p := &Pipeline{opts: opts, reader: newReader(opts.Key, opts.Geo), faults: faultLog{log: opts.Log}}
+	p := &Pipeline{opts: opts, reader: newReader(opts.Key, opts.Geo), faults: faultLog{log: opts.Log}, offered: make(chan struct{}, 1)}
 	p.buffer.init(min(max(opts.Buffer, minBuffer), MaxBuffer))
 	return p
 }
@@ -59,12 +61,22 @@ func (p *Pipeline) Offer(v *field.Visit) {
 	if !p.buffer.put(&v.Link, v, p.opts.Now().Unix()) {
 		p.opts.Dropped(1)
 	}
+	select {
+	case p.offered <- struct{}{}:
+	default:
+	}
 }
 
 // Run feeds the Sink until ctx is done, and then gives it what is left.
 func (p *Pipeline) Run(ctx context.Context) {
 	defer p.Flush()
-	every(ctx, flushEvery, p.Flush)
+	for steady.Sleep(ctx, flushEvery) {
+		p.Flush()
+		select {
+		case <-p.offered:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // Flush returns once the Sink has had every click that was taken before the call.
@@ -112,18 +124,4 @@ func (f *faultLog) note(fault any) bool {
 		})
 	}
 	return fault != nil
-}
-
-// every calls f at each interval until ctx is done.
-func every(ctx context.Context, interval time.Duration, f func()) {
-	tick := time.NewTicker(interval)
-	defer tick.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-			f()
-		}
-	}
 }

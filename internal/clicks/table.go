@@ -11,6 +11,7 @@ import (
 
 	"github.com/puzpuzpuz/xsync/v3"
 
+	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/features/pack"
 	"example.com/urlshort/shortener"
 )
@@ -250,16 +251,18 @@ const firstAgeing = 10 * time.Minute
 
 // Run prunes the top list every minute, and ages the rollups every hour, until ctx is done.
 func (t *Table) Run(ctx context.Context) {
-	var uptime time.Duration
 	t.pruneRecent()
-	every(ctx, time.Minute, func() {
-		defer func() { t.faults.note(recover()) }()
-		uptime += time.Minute
-		t.pruneRecent()
-		if uptime%time.Hour == firstAgeing {
-			t.age()
-		}
-	})
+	for uptime := time.Minute; steady.Sleep(ctx, time.Minute); uptime += time.Minute {
+		t.maintain(uptime)
+	}
+}
+
+func (t *Table) maintain(uptime time.Duration) {
+	defer func() { t.faults.note(recover()) }()
+	t.pruneRecent()
+	if uptime%time.Hour == firstAgeing {
+		t.age()
+	}
 }
 
 func (t *Table) age() {
