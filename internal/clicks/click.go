@@ -59,11 +59,11 @@ func (c *Click) AppendTo(w pack.Writer) pack.Writer {
 	return append(w, c.Referrer...)
 }
 
-// readClick undoes AppendTo.
-func readClick(stored string) (c Click, ok bool) {
-	in := pack.Reader{Rest: stored}
+// AddStored counts a click that Click.AppendTo wrote.
+func (r *Rollup) AddStored(click string) error {
+	in := pack.Reader{Rest: click}
 	kind := in.Number()
-	c = Click{At: int64(in.UpTo(math.MaxInt64)), Agent: agent.Agent{Bot: kind == 'b'}}
+	c := Click{At: int64(in.UpTo(math.MaxInt64)), Agent: agent.Agent{Bot: kind == 'b'}}
 	if (kind == 'p' || kind == 't') && len(in.Rest) >= 9 {
 		b := []byte(in.Rest[:9])
 		in.Rest = in.Rest[9:]
@@ -71,13 +71,17 @@ func readClick(stored string) (c Click, ok bool) {
 		c.Country = ParseCountry(string(b[3:5]))
 		c.Visitor = binary.BigEndian.Uint32(b[5:])
 	} else if kind != 'b' {
-		return Click{}, false
+		return errDamaged
 	}
 	if kind == 't' {
 		c.Target = []byte(in.Text())
 	}
+	if in.Bad {
+		return errDamaged
+	}
 	c.Referrer = []byte(in.Rest)
-	return c, !in.Bad
+	r.Add(&c)
+	return nil
 }
 
 // A Sink takes batches of clicks, one batch at a time, roughly in order of time.

@@ -69,7 +69,6 @@ func (h History) Report(over Range) Report {
 // Buckets returns those of the range's buckets that have any of the link's clicks.
 func (h History) Buckets(over Range) (buckets []Bucket) {
 	h.Read(func(r *Rollup) {
-		r.flush()
 		r.series.spread(over, func(i int, clicks, bots uint64) {
 			buckets = append(buckets, Bucket{unix(over.edges[i]), clicks, bots})
 		})
@@ -98,7 +97,6 @@ func newSum(over Range, withTables bool) *sum {
 
 // add returns the rollup's own part.
 func (s *sum) add(r *Rollup) (own Bucket) {
-	r.flush()
 	guessed := r.series.spread(s.over, func(i int, clicks, bots uint64) {
 		s.Series[i].Clicks += clicks
 		s.Series[i].Bots += bots

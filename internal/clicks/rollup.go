@@ -15,19 +15,18 @@ import (
 // Each click is in the tables of its UTC day. For 37 days it is also in those of
 // its quarter hour or its hour, which serve a range that cuts through the day.
 type Rollup struct {
-	// pending has the stored clicks that are not yet in the rest, each after its
-	// length, so that most clicks touch little memory. Readers flush it first.
-	pending pack.Writer
-	last    int64 // Unix time of the latest click, by person or bot
-
-	pagesBytes int32 // of days, hours and quarters; see trim
-	byDayUntil int32 // before this day, an earlier release may have kept no finer tables
-	series     series
-	visitors   sketch
-	names      names
-	missing    period // in which a crash lost clicks
+	series   series
+	visitors sketch
+	last     int64  // Unix time of the latest click, by person or bot
+	missing  period // in which a crash lost clicks
 
 	days, hours, quarters pages
+	pagesBytes            int32 // of all three; see trim
+	byDayUntil            int32 // before this day, an earlier release may have kept no finer tables
+	names                 names
+	// pending has a stored page for each click that is not yet in days and
+	// quarters, so that most clicks touch little memory. Readers flush it first.
+	pending pack.Writer
 }
 
 const (
@@ -52,53 +51,15 @@ var (
 
 // Add counts a click. It keeps no reference to c.
 func (r *Rollup) Add(c *Click) {
+	minute := minuteOf(c.At)
 	r.last = max(r.last, c.At)
-	r.pending = r.pending.Text(string(c.AppendTo(make(pack.Writer, 0, 128))))
-	// A flush repacks the latest pages, so the larger they are, the less often.
-	if len(r.pending) > min(1<<10+int(r.pagesBytes), 6<<10) {
-		r.flush()
-	}
-}
-
-// AddStored counts a click that Click.AppendTo wrote.
-func (r *Rollup) AddStored(click string) error {
-	c, ok := readClick(click)
-	if !ok {
-		return errDamaged
-	}
-	r.Add(&c)
-	return nil
-}
-
-// flush moves the pending clicks into the series, the sketch and the pages.
-func (r *Rollup) flush() {
-	if len(r.pending) == 0 {
+	if c.Agent.Bot {
+		r.series.at(minute).bots++
 		return
 	}
-	clicks := make(pages, 0, len(r.pending)/16+1)
-	for in := (pack.Reader{Rest: string(r.pending)}); in.Rest != ""; {
-		c, _ := readClick(in.Text()) // Add wrote it
-		span := r.series.at(minuteOf(c.At))
-		if c.Agent.Bot {
-			span.bots++
-			continue
-		}
-		span.clicks++
-		r.visitors.add(c.Visitor)
-		if len(c.Target) > 0 {
-			r.names.add(c.Target)
-		}
-		clicks = append(clicks, pageOf(&c))
-	}
-	r.pending = nil
-	slices.SortStableFunc(clicks, func(a, b page) int { return cmp.Compare(a.period, b.period) })
-	r.quarters.add(clicks, 1)
-	r.days.add(clicks, dayWide/quarterWide)
-	r.trim()
-}
+	r.series.at(minute).clicks++
+	r.visitors.add(c.Visitor)
 
-// pageOf returns the tables of a quarter hour that has only this click.
-func pageOf(c *Click) page {
 	rows := make(pack.Writer, 0, 2*maxHost)
 	one := func(l label) { rows = row{label: l, clicks: 1}.appendTo(rows) }
 	one(countries.label(c.Country.number() + 1))
@@ -115,8 +76,29 @@ func pageOf(c *Click) page {
 	}
 	if len(c.Target) > 0 {
 		one(targetLabel(c.Target))
+		r.names.add(c.Target)
 	}
-	return page{period: minuteOf(c.At) / quarterWide, packed: string(rows)}
+	r.pending = append(r.pending.Number(uint64(minute/quarterWide)*2).Number(uint64(len(rows))), rows...)
+	// A flush repacks the latest pages, so the larger they are, the less often.
+	if len(r.pending) > min(1<<10+int(r.pagesBytes), 6<<10) {
+		r.flush()
+	}
+}
+
+// flush moves the pending clicks into the pages.
+func (r *Rollup) flush() {
+	if len(r.pending) == 0 {
+		return
+	}
+	clicks := make([]page, 0, len(r.pending)/16+1)
+	for in := (pack.Reader{Rest: string(r.pending)}); in.Rest != ""; {
+		clicks = append(clicks, readPage(&in))
+	}
+	r.pending = nil
+	slices.SortStableFunc(clicks, func(a, b page) int { return cmp.Compare(a.period, b.period) })
+	r.quarters.add(clicks, 1)
+	r.days.add(clicks, dayWide/quarterWide)
+	r.trim()
 }
 
 // trim keeps the pages within their bounds. It must follow every change to them.
@@ -178,11 +160,10 @@ func (r *Rollup) widen(h horizon) {
 func (r *Rollup) coarsen(now time.Time, keepDays int32) {
 	firstKept := (minuteOf(now.Unix())/dayWide + 1 - keepDays) * dayWide
 	exact := min(firstKept, minuteOf(now.Add(-MaxWindow).Unix()))
-	if keepDays == 0 { // only then, since a few clicks take more room as pages
-		r.flush()
-		r.hours, r.quarters, r.names = nil, nil, ""
-	}
 	r.days.dropBefore(firstKept / dayWide)
+	if keepDays == 0 {
+		r.hours, r.quarters, r.pending, r.names = nil, nil, nil, ""
+	}
 	r.widen(horizon{days: exact - exact%dayWide, quarters: exact - exact%quarterWide})
 }
 
@@ -192,7 +173,6 @@ func (r *Rollup) since(from, now time.Time) uint64 {
 	if r.last < from.Unix() {
 		return 0
 	}
-	r.flush()
 	return r.series.clicks(period{minuteOf(from.Unix()), minuteOf(now.Unix()) + 1})
 }
 

@@ -115,6 +115,24 @@ func TestALinkClickedOnceTakesUnder500Bytes(t *testing.T) {
 	runtime.KeepAlive(w)
 }
 
+// Links fill the room that is measured, so what a later read adds comes on top of a full server.
+func TestReadingClicksAddsLittleToTheirSize(t *testing.T) {
+	for _, clicks := range []int{1, 2, 5} {
+		w := newWorld(1, math.MaxInt64)
+		for i := range clicks {
+			w.click(0, epoch.Add(-time.Duration(i)*17*time.Minute))
+		}
+		_, fresh := w.Size()
+		w.age()
+		_, read := w.Size()
+		assert.LessOrEqual(t, read, fresh*4/3, "%d clicks", clicks)
+
+		w.click(0, epoch)
+		w.coarsen(0)
+		assert.NotZero(t, w.Losses().Detail)
+	}
+}
+
 func TestALateClickBringsNoLinkBack(t *testing.T) {
 	w := newWorld(2, math.MaxInt64)
 	w.click(0, epoch)

@@ -28,6 +28,7 @@ const (
 // add takes the pages of a link that has so many clicks in a range. It takes none
 // that has a click from outside, except a day of which a release kept nothing finer.
 func (t *tables) add(r *Rollup, over Range, clicks uint64) {
+	r.flush()
 	reach := r.series.reach(over)
 	var found uint64
 	for _, day := range r.days[r.days.from(reach.start/dayWide):r.days.from(reach.end/dayWide+1)] {
