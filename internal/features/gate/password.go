@@ -20,6 +20,9 @@ import (
 // memory would let visitors push the server past -max-memory.
 const rounds = 600_000
 
+// Cost is the rounds of a new hash. Only a TestMain may lower it.
+var Cost = rounds
+
 // A hash is stored and exported as $pbkdf2-sha256$i=ROUNDS$SALT$SUM.
 type hash struct {
 	rounds    int
@@ -32,7 +35,7 @@ var (
 )
 
 func newHash(password string) hash {
-	h := hash{rounds: rounds, salt: make([]byte, 16)}
+	h := hash{rounds: Cost, salt: make([]byte, 16)}
 	rand.Read(h.salt)
 	h.sum = h.of(password)
 	return h

@@ -7,6 +7,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+func TestANewHashHasTheRoundsThatOWASPAdvises(t *testing.T) {
+	h, ok := parseHash(newHash("sesame").String())
+	require.True(t, ok)
+	require.Equal(t, 600_000, h.rounds)
+	require.True(t, h.matches("sesame"))
+}
+
 func FuzzAHashThatIsTakenIsNoDearerThanOurs(f *testing.F) {
 	for _, start := range []string{"1$c2FsdHNhbHQ", "600000$c2FsdHNhbHQ", "600001$c2FsdHNhbHQ", "0$c2FsdHNhbHQ", "1$c2FsdHNhbHQxx"} {
 		f.Add("$pbkdf2-sha256$i=" + start + "$" + strings.Repeat("A", 43))
