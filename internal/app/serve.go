@@ -82,7 +82,7 @@ func (l *port) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newLazyConn(c), nil
+	return server.WithLazyDeadlines(c), nil
 }
 
 // tcp sends no keep-alive probes, which cost each connection four system calls: the server's timeouts end a dead one.

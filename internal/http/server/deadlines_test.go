@@ -1,4 +1,4 @@
-package app
+package server
 
 import (
 	"io"
@@ -23,7 +23,7 @@ func TestALazyDeadlineEndsACallWhenAPlainOneWould(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			inner, _ := net.Pipe()
-			c := newLazyConn(inner)
+			c := WithLazyDeadlines(inner)
 			set := func(at time.Time) { assert.NoError(t, s.set(c, at)) }
 			waits := func(why string, seconds time.Duration) {
 				want := in(seconds)

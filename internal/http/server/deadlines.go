@@ -1,4 +1,4 @@
-package app
+package server
 
 import (
 	"errors"
@@ -15,7 +15,8 @@ type lazyConn struct {
 	read, write deadline
 }
 
-func newLazyConn(c net.Conn) *lazyConn {
+// WithLazyDeadlines wraps a TCP connection that net/http is to serve.
+func WithLazyDeadlines(c net.Conn) net.Conn {
 	return &lazyConn{Conn: c, read: deadline{apply: c.SetReadDeadline}, write: deadline{apply: c.SetWriteDeadline}}
 }
 
