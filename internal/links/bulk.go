@@ -20,7 +20,7 @@ const (
 	maxMatches = 100_000
 	// maxFailures are described, and any more only counted.
 	maxFailures = 1000
-	// bulkBatch links share a write. Each holds a shard of the store meanwhile, and most must stay free for others.
+	// bulkBatch links share a write. Each holds one of the store's locks meanwhile, and most must stay free for others.
 	bulkBatch = 100
 	// bulkBytes is the failures, and the links that are being read and written.
 	bulkBytes = 768 << 10
@@ -114,8 +114,11 @@ func (s *Service) Bulk(ctx context.Context, caller access.Caller, job Job) (Resu
 // another owner or to the trash, so they come before it. They cannot come back before it does.
 func (run *bulkRun) passes() []func(Link) bool {
 	isLink := func(l Link) bool { return !names.Is(l) }
-	if run.Restore || run.Undo != "" {
+	switch {
+	case run.Restore:
 		return []func(Link) bool{isLink, names.Is}
+	case run.Undo != "":
+		return []func(Link) bool{func(l Link) bool { return isLink(l) && !run.goesBack(l) }, names.Is, run.goesBack}
 	}
 	return []func(Link) bool{names.Is, isLink}
 }
@@ -218,7 +221,7 @@ func (run *bulkRun) links(ctx context.Context, wanted func(Link) bool) iter.Seq2
 			if err == nil && run.Undo != "" && !run.matches(l) {
 				continue
 			}
-			run.hasNames = run.hasNames || names.Is(l)
+			run.hasNames = run.hasNames || names.Is(l) || run.goesBack(l)
 			if (err != nil || wanted(l)) && !yield(l, err) {
 				return
 			}
@@ -245,7 +248,7 @@ func (run *bulkRun) named(ctx context.Context, wanted func(Link) bool) iter.Seq2
 			run.seen[code], run.seen[cmp.Or(l.Code, code)] = true, true
 			if gone && run.waiting[code] && run.Undo != "" { // it has just gone with its link
 				_ = run.count(code, nil)
-			} else if gone && run.undoDeletes(ctx, code) {
+			} else if gone && run.undone.Action == Import {
 				_ = run.count(code, ErrUnchanged)
 			} else if (err == nil || run.count(code, err) != nil) && !yield(l, err) {
 				return

@@ -3,12 +3,12 @@ package links
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/features/field"
 	"example.com/urlshort/internal/features/history"
+	"example.com/urlshort/internal/features/names"
 	"example.com/urlshort/shortener"
 )
 
@@ -62,16 +62,13 @@ func (run *bulkRun) countMissing() {
 	run.Errors = append(run.Errors, Failure{Reason: shortener.Gone, Detail: detail})
 }
 
-// undoDeletes reports whether the job is an undo that would delete the link with this code, were it not gone already.
-func (run *bulkRun) undoDeletes(ctx context.Context, code string) bool {
-	if run.Undo == "" || run.undone.Action == Import {
-		return run.Undo != ""
+// goesBack reports whether the job undoes the restore of l, which is no further name.
+func (run *bulkRun) goesBack(l Link) bool {
+	if run.Undo == "" || names.Is(l) || l.Origin == string(run.Undo) {
+		return false
 	}
-	stored, err := run.service.Store.Spellings(ctx, code) // a name whose link is in the trash still has its history
-	return err == nil && slices.ContainsFunc(stored, func(l Link) bool {
-		entry, _ := history.Find(l, run.Undo)
-		return l.Code == code && entry.Action == history.Restored
-	})
+	entry, _ := history.Find(l, run.Undo)
+	return entry.Action == history.Restored
 }
 
 var errNoSuchChange = shortener.Errorf(shortener.NotFound, "", "None of your links has a change with this id.")

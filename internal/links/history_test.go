@@ -122,6 +122,30 @@ func TestAnUndoSentAgainFailsNoNameThatWentWithItsLink(t *testing.T) {
 	}
 }
 
+func TestUndoingARestoreLeavesANameDeletedInItsOwnRight(t *testing.T) {
+	for _, code := range []string{"name", strings.Repeat("é", 200)} { // the long one is found by a walk
+		ctx, s := t.Context(), withTrash()
+		shorten(t, s, "a", store.Settings{URL: target})
+		var name links.Link
+		names.For(links.Link{Code: "a"})(&name)
+		shorten(t, s, code, name.Settings)
+		require.NoError(t, s.Delete(ctx, alice, code))
+		require.NoError(t, s.Delete(ctx, alice, "a"))
+		restored, err := s.Bulk(ctx, alice, links.Job{Codes: []string{code, "a"}, Restore: true, Reserve: anyRoom})
+		require.NoError(t, err)
+		for _, dryRun := range []bool{true, false} {
+			undone, err := s.Bulk(ctx, alice, links.Job{Undo: restored.Change, DryRun: dryRun, Reserve: anyRoom})
+			require.NoError(t, err)
+			assert.Equal(t, []int{2, 2}, []int{undone.Matched, undone.Changed})
+		}
+
+		_, err = s.Apply(ctx, alice, links.Restore, "a", links.Request{Change: links.Revive})
+		require.NoError(t, err)
+		_, err = s.Get(ctx, code)
+		assert.Equal(t, shortener.Gone, shortener.ReasonOf(err), "it was in the trash before the restore")
+	}
+}
+
 func TestAHistoryHasAsManyEntriesAsFitIn64KiB(t *testing.T) {
 	s := withTrash()
 	shorten(t, s, "long", store.Settings{URL: target})
