@@ -36,6 +36,6 @@ func BenchmarkCollect(b *testing.B) {
 		b.ReportMetric(float64(stats.HeapAlloc)/float64(s.Len()), "B/link")
 	}
 	b.Run("scattered", collect)
-	s.Gather(func(int64) {})
+	s.Gather(func(int64) bool { return true })
 	b.Run("gathered", collect)
 }

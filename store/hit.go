@@ -5,9 +5,9 @@ import (
 	"math"
 )
 
-// Hit counts one redirect of an entry that Get returned, exactly and with no lock.
+// Hit counts one redirect of an entry that Lookup returned, exactly and with no lock.
 // For a link with MaxHits it returns ErrHitLimit at the limit, and waits for the
-// journal. If the link has been deleted since Get, it may return ErrDeleted.
+// journal. If the link has been deleted since then, it may return ErrDeleted.
 func (s *Store) Hit(_ context.Context, e Entry) error {
 	if _, ok := s.limiting.Load(e.Seq); ok {
 		await(&s.locks[hash(e.Code)%lockCount]) // else any number of hits could pass the new limit while the journal syncs

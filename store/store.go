@@ -3,7 +3,7 @@
 //	code ─ hash ─→ shard ─ xsync.MapOf ─→ row{record (the URL), atomic hit counter}
 //
 // A redirect is a Lookup and a compare-and-swap (Hit), and takes no lock.
-// A write (Add, Update) holds the lock of each code that it touches.
+// A write (Add, Update) holds each code's lock, and a shard's only to append the row.
 package store
 
 import (

@@ -129,11 +129,14 @@ func (t *table) release(rec record) {
 }
 
 // Gather stores each key anew, so that a map's 16-byte entries lie side by side. The
-// collector visits every one, and is then three times as fast. It holds up nobody.
-func (s *Store) Gather(pause func(allocated int64)) {
+// collector visits every one, and is then three times as fast. It holds up nobody,
+// and goes on for as long as next, which is told the bytes of each step, says so.
+func (s *Store) Gather(next func(bytes int64) bool) {
 	for i := range s.shards {
 		keys := s.shards[i].keys
-		pause(16 * int64(keys.Size()))
+		if !next(16 * int64(keys.Size())) {
+			return
+		}
 		for key := range keys.Range {
 			keys.Compute(key, func(p place, found bool) (_ place, drop bool) { return p, !found })
 		}

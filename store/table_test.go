@@ -39,7 +39,7 @@ func TestGatheringKeepsWhatIsWrittenMeanwhile(t *testing.T) {
 	var gathering sync.WaitGroup
 	gathering.Go(func() {
 		for !written.Load() {
-			s.Gather(func(int64) {})
+			s.Gather(func(int64) bool { return true })
 		}
 	})
 	for i := 0; i < links; i += 2 {
@@ -50,7 +50,9 @@ func TestGatheringKeepsWhatIsWrittenMeanwhile(t *testing.T) {
 	gathering.Wait()
 
 	var allocated int64
-	s.Gather(func(n int64) { allocated += n })
+	for bytes := range s.Gather {
+		allocated += bytes
+	}
 	assert.EqualValues(t, 16*links/2, allocated)
 	for _, l := range contents(s) {
 		require.Equal(t, l.Code, l.URL)

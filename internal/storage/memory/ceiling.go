@@ -49,7 +49,7 @@ type Ceiling struct {
 	heap                heap
 	now                 func() time.Time
 	links               atomic.Pointer[Links] // see Hold
-	gathered            int                   // links at the last Gather; belongs to Watch
+	gathered            int                   // the fewest links since the last Gather; belongs to Watch
 	words               seenWords
 	conns               *connTable
 
@@ -125,7 +125,7 @@ func (c *Ceiling) Watch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick:
-			c.gather()
+			c.gather(ctx)
 			pace.follow(c.poll().live)
 			c.conns.trim()
 		}

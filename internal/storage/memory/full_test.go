@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,23 +14,30 @@ type fakeLinks struct{ live, deleted, gathered int }
 func (l *fakeLinks) Len() int        { return l.live }
 func (l *fakeLinks) Tombstones() int { return l.deleted }
 
-func (l *fakeLinks) Gather(pause func(int64)) {
-	pause(0)
-	l.gathered++
+func (l *fakeLinks) Gather(next func(int64) bool) {
+	if next(0) {
+		l.gathered++
+	}
 }
 
 func TestLinksAreGatheredNearTheCeilingAndAgainOnlyAfterGrowth(t *testing.T) {
 	f, links := newFixture(), &fakeLinks{live: 1000}
 	f.Hold(links)
-	f.gather()
+	f.gather(t.Context())
 	assert.Zero(t, links.gathered, "there is room")
 
 	f.fill(1024, 0)
-	for _, step := range []struct{ live, gathered int }{{1000, 2}, {1050, 2}, {1051, 4}, {900, 4}} {
+	for _, step := range []struct{ live, gathered int }{{1000, 2}, {1050, 2}, {1051, 4}, {500, 4}, {600, 6}} {
 		links.live = step.live
-		f.gather()
+		f.gather(t.Context())
 		assert.Equal(t, step.gathered, links.gathered, "with %d links", step.live)
 	}
+
+	stopping, stop := context.WithCancel(t.Context())
+	stop()
+	links.live *= 2
+	f.gather(stopping)
+	assert.Equal(t, 6, links.gathered, "a shutdown does not wait for it")
 }
 
 func TestARefusalSaysWhatHoldsTheMemory(t *testing.T) {
