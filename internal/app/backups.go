@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"example.com/urlshort/internal/app/steady"
+	"example.com/urlshort/internal/features/steady"
 	"example.com/urlshort/internal/http/server"
 	"example.com/urlshort/internal/storage/journal"
 )

@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"internal/app"},
 	{"internal/http", "internal/storage", "internal/events"},
 	{"internal/links"},
-	{"internal/features", "internal/clicks", "internal/access", "internal/app/cli", "internal/app/steady"},
+	{"internal/features", "internal/clicks", "internal/access", "internal/app/cli"},
 	{"shortener"},
 	{"store", "keygen", "validate"},
 }

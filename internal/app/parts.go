@@ -24,11 +24,11 @@ import (
 
 	"example.com/urlshort/internal/app/config"
 	"example.com/urlshort/internal/app/reload"
-	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/events"
 	"example.com/urlshort/internal/features/blocklist"
 	"example.com/urlshort/internal/features/names"
+	"example.com/urlshort/internal/features/steady"
 	"example.com/urlshort/internal/http/server"
 	"example.com/urlshort/internal/storage/memory"
 	"example.com/urlshort/keygen"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"example.com/urlshort/internal/app/steady"
+	"example.com/urlshort/internal/features/steady"
 )
 
 func TestAJumpIsBelievedOnlyOnceItHasLasted(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/features/field"
+	"example.com/urlshort/internal/features/steady"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 
 	"github.com/puzpuzpuz/xsync/v3"
 
-	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/features/pack"
+	"example.com/urlshort/internal/features/steady"
 	"example.com/urlshort/shortener"
 )
 

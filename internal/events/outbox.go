@@ -18,7 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/urlshort/internal/app/steady"
+	"example.com/urlshort/internal/features/steady"
 )
 
 const (

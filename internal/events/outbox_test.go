@@ -22,8 +22,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/clicks"
+	"example.com/urlshort/internal/features/steady"
 )
 
 // Two statuses that are no answer.

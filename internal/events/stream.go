@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/clicks"
 	"example.com/urlshort/internal/features/field"
+	"example.com/urlshort/internal/features/steady"
 	"example.com/urlshort/store"
 )
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/urlshort/internal/features/field"
+	"example.com/urlshort/internal/features/steady"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -56,13 +57,8 @@ func (s *Service) ReadDomains(ctx context.Context) error {
 
 // WatchDomains learns within a second of a domain to which another node gives links, until ctx is done.
 func (s *Service) WatchDomains(ctx context.Context) {
-	for tick := time.Tick(time.Second); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-			_ = s.ReadDomains(ctx) // the last reading stays, and the store logs why
-		}
+	for steady.Sleep(ctx, time.Second) {
+		_ = s.ReadDomains(ctx) // the last reading stays, and the store logs why
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"example.com/urlshort/internal/app"
-	"example.com/urlshort/internal/app/steady"
+	"example.com/urlshort/internal/features/steady"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"example.com/urlshort/cluster/internal/valkey"
-	"example.com/urlshort/internal/app/steady"
+	"example.com/urlshort/internal/features/steady"
 	"example.com/urlshort/keygen"
 	"example.com/urlshort/store"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"example.com/urlshort/internal/app/steady"
+	"example.com/urlshort/internal/features/steady"
 )
 
 // While every primary answers, a MOVED says what has changed, and the layout is

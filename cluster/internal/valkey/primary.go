@@ -12,7 +12,7 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"example.com/urlshort/internal/app/steady"
+	"example.com/urlshort/internal/features/steady"
 )
 
 // pulse is how often a primary is asked whether it is still one and, once it is

@@ -19,7 +19,7 @@ import (
 
 	"golang.org/x/crypto/acme"
 
-	"example.com/urlshort/internal/app/steady"
+	"example.com/urlshort/internal/features/steady"
 	"example.com/urlshort/internal/storage/journal/disk"
 )
 

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"example.com/urlshort/internal/app/steady"
 	"example.com/urlshort/internal/features/names"
+	"example.com/urlshort/internal/features/steady"
 	"example.com/urlshort/internal/links"
 	"example.com/urlshort/store"
 )
