@@ -8,6 +8,7 @@ import (
 
 	"example.com/urlshort/internal/access"
 	"example.com/urlshort/internal/features/field"
+	"example.com/urlshort/internal/features/steady"
 	"example.com/urlshort/shortener"
 	"example.com/urlshort/store"
 )
@@ -36,12 +37,7 @@ func (s *Service) keepFromSweep(l *Link) {
 // links, old trash and old records of changes. What fails is still to do next time, and the store logs why.
 func (s *Service) Run(ctx context.Context) {
 	var purged, trimmed time.Time
-	for tick := time.Tick(sweepInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
+	for steady.Sleep(ctx, sweepInterval) {
 		if s.settleStrays(ctx) != nil {
 			continue
 		}
