@@ -79,6 +79,7 @@ type Stream struct {
 	control *http.ResponseController
 	http2   bool
 	begun   bool
+	failure error // of a Read, so that no later one waits again
 }
 
 // NewStream returns a stream that reads r's body and writes to w.
@@ -96,6 +97,9 @@ func (s *Stream) Begun() bool { return s.begun }
 
 // Read returns errors that can be shown to the caller.
 func (s *Stream) Read(b []byte) (int, error) {
+	if s.failure != nil {
+		return 0, s.failure
+	}
 	s.begun = true
 	_ = s.control.SetReadDeadline(time.Now().Add(stallLimit)) // fails only without a connection, in tests
 	n, err := s.body.Read(b)
@@ -108,7 +112,8 @@ func (s *Stream) Read(b []byte) (int, error) {
 	if ended {
 		return n, err
 	}
-	return n, bodyError(err)
+	s.failure = bodyError(err)
+	return n, s.failure
 }
 
 func (s *Stream) Write(b []byte) (int, error) {

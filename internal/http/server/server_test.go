@@ -134,6 +134,21 @@ func TestAStreamOutlastsTheTimeoutsWhileItMoves(t *testing.T) {
 	})
 }
 
+func TestAStreamThatStallsIsWaitedForOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(io.Discard, server.Route{Method: http.MethodPost, Path: "/-/slow", Need: server.NeedNothing, Handle: func(w http.ResponseWriter, r *server.Request) error {
+			stream := server.NewStream(w, r)
+			_, _ = io.ReadAll(stream)
+			_, err := io.ReadAll(stream) // as a refusal does, to let the client finish
+			return err
+		}})
+		start := time.Now()
+		answer, _ := untilClosed(serve(t, s)("POST /-/slow HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\nx"))
+		assert.Contains(t, answer, "did not arrive in time")
+		assert.Less(t, time.Since(start), server.StallLimit+time.Second)
+	})
+}
+
 func TestAFaultIsLoggedAndNotShown(t *testing.T) {
 	for name, handle := range map[string]server.Handler{
 		"panic": func(http.ResponseWriter, *server.Request) error { panic("the secret cause") },
