@@ -220,6 +220,7 @@ func (f *File) bindByValues() error {
 		default:
 			if b := f.binding(f.guess(c, hasCode)); b != nil && b.columns == nil {
 				f.assign(b, c)
+				c.guessed = f.headerLine != 0 || b != f.code && b != f.shortURL // without a header, "private" there is an alias
 			}
 			if c.field == nil && f.headerLine == 0 && len(f.opts.Columns) == 0 {
 				return refuse("the file has no header, and nothing tells what column %d (%s) holds; %s", c.index+1, quote(c.sample[0]), f.say(addHeader, "choose the column of each field"))

@@ -238,7 +238,7 @@ func (f *File) isClosed(r *row, l *shortener.Link) bool {
 func (f *File) isGuarded(r *row) bool {
 	return slices.ContainsFunc(f.columns[:min(len(f.columns), len(r.cells))], func(c *column) bool {
 		switch cell := r.cells[c.index]; {
-		case c.field == nil, c.field == f.status:
+		case c.field == nil, c.field == f.status, c.guessed:
 			return c.hintsAtGuard(cell)
 		case c.field != f.secret && c.field != f.banned && c.field != f.password:
 			return false

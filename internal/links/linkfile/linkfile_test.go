@@ -239,14 +239,18 @@ func TestAGuardIsKnownByItsHeadingOrItsValue(t *testing.T) {
 		"url,Who sees it\n@a,Private": true, "url,Status\n@a,Password protected": true,
 		"url,Locked\n@a,no": false, "url,Auth\n@a,none\n@b,basic": false, "url,Unlocked\n@a,yes": false, "url,Public\n@a,yes": false,
 		"url,Archived\n@a,yes": false, "url,Title\n@a,Private": false, "longUrl,locked\n@a,true": false,
+		"Abbrev,Goesto,Public\nch,@a,no": true, "Abbrev,Goesto,Public\nch,@a,0": true, "Kurz,Ziel,Sichtbarkeit\ncj,@a,private": true,
+		"Ziel,Sichtbarkeit\n@a,private": true, "cj,@a,private": true, "private,@a": false, "path,url\nprivate,@a": false,
 	} {
 		f, err := Read(strings.NewReader(expand(file)), opts)
 		require.NoError(t, err, file)
 		assert.Equal(t, closed, slices.Collect(f.Records())[0].Link.Disabled, file)
 	}
-	f, err := Read(strings.NewReader(expand("Goes to,locked\n@a,yes")), opts)
-	require.NoError(t, err)
-	assert.Equal(t, []string{"longUrl", "Locked"}, f.Header(), "a failed row must come back closed")
+	for file, header := range map[string]string{"Goes to,locked\n@a,yes": "longUrl,Locked", "Kurz,Ziel,Public\na,@a,no": "code,longUrl,Public"} {
+		f, err := Read(strings.NewReader(expand(file)), opts)
+		require.NoError(t, err)
+		assert.Equal(t, header, strings.Join(f.Header(), ","), "a failed row must come back closed")
+	}
 }
 
 func TestTimesThatNameTheirZoneTellTheOrder(t *testing.T) {

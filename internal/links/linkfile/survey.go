@@ -58,6 +58,9 @@ func (f *File) look() error {
 	for r := range f.linkRows {
 		if f.isGuarded(r) {
 			f.guarded++
+			for _, c := range f.columns {
+				c.hinted = c.hinted || c.guessed && c.hintsAtGuard(r.at(c.index))
+			}
 		}
 	}
 	return f.settleOrder()
@@ -235,7 +238,7 @@ func (t *table) headings() []string {
 func (f *File) Header() []string {
 	headings := f.headings()
 	for i, c := range f.columns {
-		if b := c.field; b != nil && !c.guards && b != f.password && (!knownNames[c.name] || f.opts.Columns[b.Name] != "") {
+		if b := c.field; b != nil && !c.guards && !c.hinted && b != f.password && (!knownNames[c.name] || f.opts.Columns[b.Name] != "") {
 			headings[i] = b.Name
 		} else if b == f.secret && c.heading == "locked" { // which beside longUrl would be no guard
 			headings[i] = "Locked"

@@ -44,6 +44,8 @@ type column struct {
 	sample        []string
 	items         int      // the JSON items that have it, if only as null
 	field         *binding // nil if it is not read
+	guessed       bool     // only its values gave it that field, so it may be a guard instead
+	hinted        bool     // and one of its cells closed a link
 	guards        bool     // its heading speaks of secrets
 	passwords     bool     // and it holds more than yes and no
 	asksAccess    bool     // its heading has one of accessWords
