@@ -16,6 +16,7 @@ const addHeader = `add a first line that names the columns, such as "url,code,ti
 type top struct {
 	header row   // its line is 0 if there is none
 	known  bool  // the header has a known heading for the URLs
+	doubt  int   // without a header, the line that would be one if it were not like a link's row
 	links  []row // those that hold a URL
 	width  int   // the usual number of cells in them
 }
@@ -63,15 +64,17 @@ func (f *File) topOf(rows iter.Seq[row]) (t top) {
 	}
 	worded := func(r row) bool {
 		words := countOf(r.cells, isHeading)
-		return overURLs(r, isHeading) && !isRemark(r.cells[0]) && !f.isLike(r, t.links) && words > 1 && (2*words > countOf(usual.cells, isFilled) || countOf(r.cells, f.means) > 1)
+		return overURLs(r, isHeading) && !isRemark(r.cells[0]) && words > 1 && (2*words > countOf(usual.cells, isFilled) || countOf(r.cells, f.means) > 1)
 	}
 	i := slices.IndexFunc(above, named)
 	t.known = i >= 0
 	if i < 0 {
-		i = slices.IndexFunc(above, worded)
+		i = slices.IndexFunc(above, func(r row) bool { return worded(r) && !f.isLike(r, t.links) })
 	}
 	if f.opts.HeaderLine != nil {
 		i = slices.IndexFunc(above, func(r row) bool { return r.line == *f.opts.HeaderLine })
+	} else if first := slices.IndexFunc(above, worded); i < 0 && first >= 0 {
+		t.doubt = above[first].line
 	}
 	if i >= 0 {
 		t.header, usual = above[i], body[(len(body)-1)/2]
@@ -84,7 +87,7 @@ func (f *File) topOf(rows iter.Seq[row]) (t top) {
 }
 
 // isLike reports whether a line is a link's row that lacks its URL, as "a,soon" above "b,https://…" is.
-// It has no known heading, and its first other cell is spelled like a code below it.
+// It has no known heading, and its first other cell is a code that cannot be a word.
 func (f *File) isLike(r row, links []row) bool {
 	if slices.ContainsFunc(r.cells, f.means) || slices.ContainsFunc(r.cells, speaksOfSecrets) {
 		return false
@@ -92,7 +95,7 @@ func (f *File) isLike(r row, links []row) bool {
 	return slices.ContainsFunc(links, func(link row) bool {
 		i := max(slices.IndexFunc(link.cells, func(cell string) bool { return !isURL(cell) }), 0)
 		code, below := r.at(i), link.at(i)
-		return smallCode.MatchString(code) && smallCode.MatchString(below) && strings.ContainsFunc(code, unicode.IsDigit) == strings.ContainsFunc(below, unicode.IsDigit)
+		return plainCode.MatchString(code) && strings.ContainsFunc(code, unicode.IsDigit) == strings.ContainsFunc(below, unicode.IsDigit)
 	})
 }
 
@@ -118,7 +121,7 @@ var (
 	secondURL   = regexp.MustCompile(`(?i)\shttps?://`)
 	secondCell  = regexp.MustCompile(`(?i)\s|^[^?#]*[;,|]https?://`)
 	placeholder = regexp.MustCompile(`^(tb[acd]|to ?do|\?+|)$`)
-	smallCode   = regexp.MustCompile(`^/?[\p{Ll}\d][\pL\d_/-]*$`) // a heading nearly always has a capital
+	plainCode   = regexp.MustCompile(`^(/\S+|\p{Ll}|(\p{Ll}\S*)?\d\S*)$`) // as /tea, a and q1 are
 	formulaFail = regexp.MustCompile(`^#(N/A|NAME\?|[A-Z/0]+!)?$`)
 )
 
@@ -156,6 +159,8 @@ func (f *File) loadSheet(t top, rows iter.Seq[row]) error {
 			continue
 		case r.line < f.headerLine:
 			r.fail(malformed, "This row is above the header, in line %d. Move it below, if it is a link.", f.headerLine)
+		case r.line == t.doubt:
+			r.fail(malformed, "This row has no URL, and was not taken for the header since it has a code like those below. If it is the header, %s%d.", f.say("add headerLine=", "set the header's line to "), r.line)
 		case f.format == "csv" && (len(r.cells) > width || f.headerLine != 0 && filled > countOf(r.cells[:min(len(r.cells), len(f.columns))], isFilled)):
 			r.fail(malformed, "This row has %d cells, which is more than the table has columns. Put quotes around a cell that holds the separator.", len(r.cells))
 		case f.format == "list" && hasURL && hasSecondCell(first, f.headerLine != 0):

@@ -69,6 +69,10 @@ func TestTheHeaderCanBeChosen(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 2, f.Links())
 
+	records, err := read(expand("col1,col2\nq1,@a\n"))
+	require.NoError(t, err)
+	assert.ErrorContains(t, records[0].Err, "headerLine=1")
+
 	_, err = open(9, "url\n@a\n")
 	assert.ErrorContains(t, err, "headerLine")
 }
