@@ -97,8 +97,10 @@ var (
 		`(access|unlock|pin|security)[ _-]?(code|key)|(requires?|needs?)[ _-]?(login|auth)|(login|auth[a-z]*)[ _-]?required|authenticat|authori[sz]ation|paywall|` +
 		`(^|[^a-z])(is|has)?(pw|pin|pass|lock|locked|gated|guarded|secured|o?auth|sso|otp|[2m]fa)($|[^a-z])|` +
 		`gesperrt|verrouill|bloquead|kennwort|geschützt|geheim|zugangscode|mot de passe|contrase[ñn]a|senha|parola|wachtwoord|lösenord|adgangskode|salasana|has[łl]o|heslo|jelszó|şifre|пароль|密[码碼]|パスワード|비밀번호`)
-	flagWords = regexp.MustCompile(`^(has|is)|protect|private|restricted|required|locked|auth(entication)?$`)
-	wordBreak = regexp.MustCompile(`([a-z])([ALP])`) // as in userPIN
+	// falseFriends only look like secretWords.
+	falseFriends = regexp.MustCompile(`secretar|lock(ed)?[ _-](in|up)($|[^a-z])`)
+	flagWords    = regexp.MustCompile(`^(has|is)|protect|private|restricted|required|locked|auth(entication)?$`)
+	wordBreak    = regexp.MustCompile(`([a-z])([ALP])`) // as in userPIN
 	// These headings may mean anything, unless their cell is a yes.
 	accessWords = regexp.MustCompile(`login|signin|secur|internal|hidden|(members?|staff|team|invite)only`)
 	// closedWords are what a cell calls a link that is not open to all, under any heading.
@@ -113,7 +115,7 @@ var (
 // speaksOfSecrets reports whether a heading may say that a link was not open to all.
 func speaksOfSecrets(heading string) bool {
 	words := strings.ToLower(wordBreak.ReplaceAllString(heading, "$1 $2"))
-	return secretWords.MatchString(strings.ReplaceAll(words, "secretar", ""))
+	return secretWords.MatchString(falseFriends.ReplaceAllString(words, " "))
 }
 
 // hintsAtGuard reports whether a cell says, with its heading or alone, that a link was not open to all.

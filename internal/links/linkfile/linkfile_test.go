@@ -222,10 +222,10 @@ func TestTables(t *testing.T) {
 }
 
 func TestHeadingsThatSpeakOfSecrets(t *testing.T) {
-	for _, heading := range []string{"Access code", "PinCode", "userPIN", "hasPass", "linkPw", "PassWord", "Pswd", "Requires login", "Protégé", "Contrasena", "Şifre", "Lösenord", "密碼"} {
+	for _, heading := range []string{"Access code", "PinCode", "userPIN", "hasPass", "linkPw", "PassWord", "Pswd", "Lock", "Lock info", "Requires login", "Protégé", "Contrasena", "Şifre", "Lösenord", "密碼"} {
 		assert.Equal(t, "2 /a disabled=true; 3 /b", summary(t, expand("url,"+heading+"\n@a,x1\n@b,\n")), heading)
 	}
-	for _, heading := range []string{"Author", "Login", "Passengers", "Shipping", "isPinned", "passQuery", "Protein", "Last access"} {
+	for _, heading := range []string{"Author", "Login", "Passengers", "Shipping", "isPinned", "passQuery", "Protein", "Last access", "Lock-in period", "Locked in rate"} {
 		assert.Equal(t, "2 /a", summary(t, expand("url,"+heading+"\n@a,x1\n")), heading)
 	}
 }
