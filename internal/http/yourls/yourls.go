@@ -6,6 +6,7 @@ package yourls
 import (
 	"bytes"
 	"errors"
+	"io"
 	"maps"
 	"mime"
 	"mime/multipart"
@@ -109,9 +110,19 @@ func parseQuery(query string) (url.Values, error) {
 }
 
 func parseMultipart(body []byte, boundary string) (url.Values, error) {
-	form, err := multipart.NewReader(bytes.NewReader(body), boundary).ReadForm(server.MaxBody) // so none of it goes to a file
-	if err != nil {
-		return nil, shortener.Errorf(shortener.InvalidBody, "", "The multipart form is broken. Send it again.")
+	form := url.Values{}
+	for parts := multipart.NewReader(bytes.NewReader(body), boundary); ; {
+		part, err := parts.NextPart()
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a form that broke off
+			return form, nil
+		}
+		var value []byte
+		if err == nil {
+			value, err = io.ReadAll(part)
+		}
+		if err != nil {
+			return form, shortener.Errorf(shortener.InvalidBody, "", "The multipart form is broken. Send it again.")
+		}
+		form.Set(part.FormName(), string(value))
 	}
-	return form.Value, nil
 }

@@ -29,3 +29,10 @@ func TestAnyTextStaysText(t *testing.T) {
 		assert.Contains(t, got.Title, `</title><b a="&">]]>`)
 	})
 }
+
+func TestTheLastPartOfANameCountsEvenAsAFile(t *testing.T) {
+	const part = "--b\r\nContent-Disposition: form-data; name="
+	form, err := parseMultipart([]byte(part+"url\r\n\r\nfirst\r\n"+part+"url\r\n\r\nlast\r\n"+part+"title; filename=t.txt\r\n\r\nTea\r\n--b--"), "b")
+	require.NoError(t, err)
+	assert.Equal(t, "title=Tea&url=last", form.Encode())
+}
