@@ -118,9 +118,17 @@ func speaksOfSecrets(heading string) bool {
 	return secretWords.MatchString(falseFriends.ReplaceAllString(words, " "))
 }
 
+func meansPublic(name string) bool { return name == "public" || name == "ispublic" }
+
+// mayHeadGuards reports whether a heading has a say in whether links are closed.
+func mayHeadGuards(heading string) bool {
+	name := columnName(heading)
+	return speaksOfSecrets(heading) || accessWords.MatchString(name) || meansPublic(name)
+}
+
 // hintsAtGuard reports whether a cell says, with its heading or alone, that a link was not open to all.
 func (c *column) hintsAtGuard(cell string) bool {
-	if c.name == "public" || c.name == "ispublic" {
+	if meansPublic(c.name) {
 		return isNo(plainValue(cell))
 	}
 	text := trim(cell)

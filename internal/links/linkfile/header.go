@@ -89,7 +89,7 @@ func (f *File) topOf(rows iter.Seq[row]) (t top) {
 // isLike reports whether a line is a link's row that lacks its URL, as "a,soon" above "b,https://…" is.
 // It has no known heading, and its first other cell is a code that cannot be a word.
 func (f *File) isLike(r row, links []row) bool {
-	if slices.ContainsFunc(r.cells, f.means) || slices.ContainsFunc(r.cells, speaksOfSecrets) {
+	if slices.ContainsFunc(r.cells, f.means) || slices.ContainsFunc(r.cells, mayHeadGuards) {
 		return false
 	}
 	return slices.ContainsFunc(links, func(link row) bool {

@@ -240,6 +240,7 @@ func TestAGuardIsKnownByItsHeadingOrItsValue(t *testing.T) {
 		"url,Locked\n@a,no": false, "url,Auth\n@a,none\n@b,basic": false, "url,Unlocked\n@a,yes": false, "url,Public\n@a,yes": false,
 		"url,Archived\n@a,yes": false, "url,Title\n@a,Private": false, "longUrl,locked\n@a,true": false,
 		"Abbrev,Goesto,Public\nch,@a,no": true, "Abbrev,Goesto,Public\nch,@a,0": true, "Kurz,Ziel,Sichtbarkeit\ncj,@a,private": true,
+		"col1,col2,public\nq1,@a,no": true, "col1,col2,login\nq1,@a,yes": true,
 		"Ziel,Sichtbarkeit\n@a,private": true, "cj,@a,private": true, "private,@a": false, "path,url\nprivate,@a": false,
 	} {
 		f, err := Read(strings.NewReader(expand(file)), opts)
