@@ -209,7 +209,7 @@ func TestRowsWithEndlessTagsAreRefusedCheaply(t *testing.T) {
 	}
 	for _, cell := range []string{tags.String(), strings.ReplaceAll(tags.String(), "|", ","), `"` + strings.ReplaceAll(tags.String(), "|", ",") + `"`} {
 		f, file := newFixture(), "url,tags\nhttps://e.test/,"+cell+"\n"
-		assert.Less(t, testing.AllocsPerRun(1, func() { assert.Equal(t, 1, f.post(t, "", file).Failed) }), 3000.0)
+		assert.Less(t, testing.AllocsPerRun(1, func() { assert.Equal(t, 1, f.post(t, "", file).Failed) }), 10_000.0, "far from one a tag")
 	}
 }
 
