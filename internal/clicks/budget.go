@@ -21,7 +21,7 @@ var keepDays = []int32{365, 90, 30, 7, 1, 0}
 // make old ones coarser. Apart from the counters, it belongs to Add.
 type budget struct {
 	emptyRoom int64 // Room before any link was loaded
-	limit     int64 // what the table may hold, set when room runs out; otherwise 0
+	limit     int64 // what the table may hold; 0 until the first click
 	// These are minutes, so that each is done at most once a minute.
 	exhaustedAt, warnedAt int32
 
@@ -41,12 +41,12 @@ func (t *Table) Losses() Losses { return Losses{t.budget.coarsened.Load(), t.bud
 func (t *Table) makeRoom() bool {
 	b := &t.budget
 	held := t.held.Load()
-	if held < b.emptyRoom/roomShare && t.opts.Room() > -b.emptyRoom/overdraftShare {
-		b.limit = 0
-		return true
-	}
-	if b.limit == 0 {
-		b.limit = held + headroom
+	// Once the room has run out, the limit stands: under load, a collection counts
+	// garbage as held, and detail must not go because of one such reading.
+	room, share := t.opts.Room(), b.emptyRoom/roomShare
+	if b.limit == 0 || room > 0 && held < share {
+		overdraft := b.emptyRoom/overdraftShare + min(room, 0)
+		b.limit = held + max(min(overdraft, share-held), headroom)
 	}
 	if held < b.limit {
 		return true

@@ -196,7 +196,7 @@ func TestClicksThatOutgrowTheirRoomAreCoarsenedAndThenLeftOut(t *testing.T) {
 	const past = "from=2026-01-01&to=2027-03-19"
 	before := w.summary(t, past)
 	_, held := w.Size()
-	w.room = -64 << 20
+	w.room, w.budget.limit = -64<<20, 0 // as after a restart, with the overdraft spent
 
 	next := old
 	for ; w.Losses().Detail == 0; next++ {
@@ -230,6 +230,18 @@ func TestClicksThatOutgrowTheirRoomAreCoarsenedAndThenLeftOut(t *testing.T) {
 	report := w.report(t, leftOut, 2, "")
 	assert.EqualValues(t, 1, report.Clicks)
 	assert.True(t, report.Partial, "also after a restart")
+}
+
+func TestClicksGetTheirOverdraftWhateverACollectionUnderLoadReads(t *testing.T) {
+	const room, links = 32 << 20, 5000
+	w := newWorld(links, room)
+	w.click(0, epoch)
+	w.room = -room
+	for i := 0; w.Losses() == (Losses{}); i++ {
+		w.click(i, epoch)
+	}
+	_, held := w.Size()
+	assert.InEpsilon(t, room/overdraftShare, held, 0.1)
 }
 
 func TestClicksLeaveHalfTheRoomToLinks(t *testing.T) {
