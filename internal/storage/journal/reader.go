@@ -141,6 +141,9 @@ func (r *reader) next(k kind, visit visitor) error {
 	if err != nil {
 		return err
 	}
+	for k != anyKind && len(b) > 0 && k != kind(b[0]) { // a full server has no room for copies that nobody reads
+		b = b[recordSize(b):]
+	}
 	for rest := string(b); rest != ""; rest = rest[recordSize(rest):] { // one copy for all the strings of a frame
 		raw := rest[:recordSize(rest)]
 		if k != anyKind && k != kind(raw[0]) {
