@@ -34,13 +34,14 @@ func Standalone(join func(ctx context.Context, p *Parts, dataDir string) (*Site,
 func (p *Parts) Load(data Data, all *store.Store) (Backend, error) {
 	p.StartEvents(p.eventFiles(data.dir), eventsOnDisk)
 	receipts, table := index.NewReceipts(p.Steady, p.Ceiling.Room()/receiptShare), p.newClickTable(all)
-	if err := p.loadData(data, journal.State{Links: all, Tokens: receipts, Analytics: table, Yield: p.Ceiling.Yield}); err != nil {
+	if err := p.loadData(data, journal.State{Links: all, Tokens: receipts, Analytics: table, Yield: p.Ceiling.Yield, Loaded: p.Ceiling.Loaded}); err != nil {
 		return Backend{}, err
 	}
 	gauge(p, "urlshort_links", all.Len)
 	gauge(p, "urlshort_deleted_links", all.Tombstones)
 	p.Ceiling.Hold(all)
 	lists := index.New(all, receipts, len(p.Config.Domains) > 0)
+	lists.Loaded = p.Ceiling.Loaded
 	p.Go(lists.Run)
 	p.Go(table.Run)
 

@@ -29,6 +29,9 @@ const (
 // An Index is safe for concurrent use.
 type Index struct {
 	*Receipts
+	// Loaded, if set before Run, is told the bytes of each link that is read to build the index. It may wait.
+	Loaded func(bytes int)
+
 	store          *store.Store
 	severalDomains bool
 	set            set
@@ -84,6 +87,9 @@ func (x *Index) build(ctx context.Context) {
 			x.mu.Lock()
 			x.strays[names.TieOf(l).Seq] = true
 			x.mu.Unlock()
+		}
+		if x.Loaded != nil {
+			x.Loaded(len(l.URL))
 		}
 		batch = x.appendEntries(batch, l)
 		if len(batch) >= size {

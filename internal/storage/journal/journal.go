@@ -36,6 +36,8 @@ type State struct {
 	Analytics Analytics
 	// Yield is called between the records of a snapshot, with no lock held, and may wait.
 	Yield func()
+	// Loaded is told the bytes of each record that Load has replayed, and may wait.
+	Loaded func(bytes int)
 }
 
 // Tokens are idempotency records: each a token, and the link that was its answer.

@@ -57,6 +57,9 @@ func (j *Journal) replay(r *reader, early earlyHits) error {
 			}
 			j.state.Links.Replay(rec.change)
 		}
+		if j.state.Loaded != nil {
+			j.state.Loaded(len(raw))
+		}
 		return nil
 	})
 	if inSnapshot {

@@ -197,6 +197,14 @@ func (c *Ceiling) Yield() {
 	defer c.collecting.Unlock()
 }
 
+// Loaded keeps a start that reads this many bytes from outrunning the collector.
+// Data that is too large for the ceiling goes on unchecked, since no collection would help.
+func (c *Ceiling) Loaded(bytes int) {
+	if c.Room() > -c.overdraft {
+		c.throttle(int64(bytes))
+	}
+}
+
 // throttle is told of work that is about to allocate n bytes, and holds it back
 // while the collector is behind. Go's limit is soft: rather than give the
 // collector over half the processors, the runtime lets the heap grow past it.

@@ -40,6 +40,19 @@ func TestLinksAreGatheredNearTheCeilingAndAgainOnlyAfterGrowth(t *testing.T) {
 	assert.Equal(t, 6, links.gathered, "a shutdown does not wait for it")
 }
 
+func TestAStartWaitsForTheCollectorUnlessItsDataCannotFit(t *testing.T) {
+	f := newFixture()
+	f.heap.last.held = f.size
+	f.Loaded(int(f.size / 256))
+	assert.Equal(t, 1, f.heap.forced)
+
+	f.heap.kept = f.size
+	f.heap.collectWith(0)
+	f.poll()
+	f.Loaded(int(f.size / 256))
+	assert.Equal(t, 1, f.heap.forced)
+}
+
 func TestARefusalSaysWhatHoldsTheMemory(t *testing.T) {
 	c := New(1 << 30)
 	c.Hold(&fakeLinks{deleted: 200_000})
