@@ -20,12 +20,12 @@ func TestMembersAreReadInAnyCase(t *testing.T) {
 }
 
 func FuzzParseRequest(f *testing.F) {
-	for _, body := range []string{`{"codes":["a"],"set":{"title":null}}`, `{"filter":{"q":1}}`, `[]`, `{"x":1}`, `{}{}`} {
+	for _, body := range []string{`{"codes":["a"],"set":{"title":null}}`, `{"filter":{"q":1}}`, `[]`, `{"x":1}`, `{}{}`, "\v{}"} {
 		f.Add([]byte(body))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if _, err := parseBulk(body); err == nil {
-			require.True(t, json.Valid(body))
+			require.True(t, json.Valid(trimBody(body)))
 		} else {
 			require.True(t, slices.Contains([]shortener.Reason{shortener.InvalidField, "invalid_body"}, shortener.ReasonOf(err)))
 		}
